@@ -1,0 +1,1 @@
+"""The workflows of a challenge: run, check, pack, score and publish."""

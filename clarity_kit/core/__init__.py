@@ -1,0 +1,1 @@
+"""Audiograms, listeners, severity and the error family."""

@@ -1,0 +1,1 @@
+"""Everything on disk. All input is validated here, once."""

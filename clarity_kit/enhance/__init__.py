@@ -1,0 +1,1 @@
+"""The enhancement slot: separate, remix, amplify."""

@@ -1,0 +1,1 @@
+"""Listening tests in the browser."""

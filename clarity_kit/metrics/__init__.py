@@ -1,0 +1,1 @@
+"""HAAQI and the signal features."""

@@ -1,0 +1,1 @@
+"""Mixed models and reports for listeners’ ratings."""
