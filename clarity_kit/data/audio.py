@@ -1,0 +1,153 @@
+"""Audio files. Samples are float64, full scale at 1, shaped (channels, time)."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from numpy.typing import NDArray
+
+from clarity_kit.core.arrays import FloatArray
+from clarity_kit.core.errors import InputError
+from clarity_kit.data.files import PathLike, existing_file, write_bytes
+from clarity_kit.dsp.resample import resample
+
+SAMPLE_RATE_RANGE = (8_000, 384_000)
+MAX_SECONDS = 3600
+MAX_SAMPLES = 400_000_000
+_FULL_SCALE = 32768
+_FORMATS = {".flac": "FLAC", ".wav": "WAV"}
+
+
+@dataclass(frozen=True)
+class Audio:
+    """Samples, shaped (channels, time), with their rate in Hz."""
+
+    samples: FloatArray
+    sample_rate: int
+
+    def at_rate(self, sample_rate: int) -> FloatArray:
+        """Return the samples at another rate."""
+        return resample(self.samples, from_rate=self.sample_rate, to_rate=sample_rate)
+
+
+@dataclass(frozen=True)
+class AudioInfo:
+    """What a file's header says."""
+
+    sample_rate: int
+    channels: int
+    frames: int
+    format: str
+    subtype: str
+
+    @property
+    def seconds(self) -> float:
+        """The duration."""
+        return self.frames / self.sample_rate
+
+
+def audio_info(source: PathLike | bytes, *, name: object = None) -> AudioInfo:
+    """Read and check the header of a file, or of a file's content."""
+    with _opened(source, name or source) as file:
+        return AudioInfo(file.samplerate, file.channels, file.frames, file.format, file.subtype)
+
+
+def read_audio(
+    source: PathLike | bytes, *, name: object = None, frames: slice = slice(None)
+) -> Audio:
+    """Read a file, or a file's content, in any format that libsndfile knows.
+
+    `name` stands for the source in messages, and `frames` picks a part of it.
+    """
+    name = name or source
+    with _opened(source, name) as file:
+        start, stop, _ = frames.indices(file.frames)
+        if start:
+            file.seek(start)
+        samples = _read_frames(file, stop - start)
+        sample_rate, is_exact = file.samplerate, file.format != "MP3"
+    if is_exact and samples.shape[-1] < stop - start:
+        raise InputError(f"{name} ends before its header says it should. Write or copy it again.")
+    if not np.isfinite(samples).all():
+        raise InputError(f"{name} has NaN or infinite samples. Fix what wrote it.")
+    return Audio(samples, sample_rate)
+
+
+def read_stereo(path: PathLike, *, sample_rate: int, frames: slice = slice(None)) -> FloatArray:
+    """Read music as two channels at `sample_rate`, which `frames` counts in. Mono goes to both."""
+    info = audio_info(path)
+    check_mono_or_stereo(info, name=path)
+    if info.sample_rate == sample_rate:
+        samples = read_audio(path, frames=frames).samples
+    else:
+        samples = read_audio(path).at_rate(sample_rate)[:, frames]
+    return samples if len(samples) == 2 else np.repeat(samples, 2, axis=0)
+
+
+def check_mono_or_stereo(info: AudioInfo, *, name: object) -> None:
+    """Refuse surround sound."""
+    if info.channels > 2:
+        raise InputError(f"{name} has {info.channels} channels. Mix it down to stereo.")
+
+
+def to_pcm16(samples: FloatArray) -> NDArray[np.int16]:
+    """Quantise as Cadenza does: scale by 32768, saturate, and truncate toward zero."""
+    if not np.isfinite(samples).all():
+        raise InputError("Audio with NaN or infinite samples cannot be written.")
+    scaled = samples * _FULL_SCALE
+    return np.clip(scaled, -_FULL_SCALE, _FULL_SCALE - 1, out=scaled).astype(np.int16)
+
+
+def encode_audio(samples: FloatArray, *, sample_rate: int, suffix: str = ".flac") -> bytes:
+    """Return the content of a 16-bit FLAC or WAV file, with no tags."""
+    if suffix.lower() not in _FORMATS:
+        raise InputError(f"Audio is written as .flac or .wav, not {suffix!r}. Change the name.")
+    content = io.BytesIO()
+    soundfile.write(
+        content, to_pcm16(samples).T, sample_rate, "PCM_16", format=_FORMATS[suffix.lower()]
+    )
+    return content.getvalue()
+
+
+def write_audio(path: PathLike, samples: FloatArray, *, sample_rate: int) -> int:
+    """Write 16-bit FLAC or WAV atomically. Return how many samples beyond ±1 were saturated."""
+    write_bytes(path, encode_audio(samples, sample_rate=sample_rate, suffix=Path(path).suffix))
+    return int(np.count_nonzero(np.abs(samples) > 1))
+
+
+@contextmanager
+def _opened(source: PathLike | bytes, name: object) -> Iterator[soundfile.SoundFile]:
+    readable = io.BytesIO(source) if isinstance(source, bytes) else existing_file(source)
+    try:
+        with soundfile.SoundFile(readable) as file:
+            _check_header(file, name)
+            yield file
+    except soundfile.LibsndfileError as error:
+        raise InputError(
+            f"{name} is damaged or is not audio ({error.error_string.rstrip('.')}). "
+            "Write it again as WAV or FLAC."
+        ) from error
+
+
+def _check_header(file: soundfile.SoundFile, name: object) -> None:
+    lowest, highest = SAMPLE_RATE_RANGE
+    if not lowest <= file.samplerate <= highest:
+        raise InputError(
+            f"{name} has a sample rate of {file.samplerate} Hz, outside {lowest} to {highest}. "
+            "Write it again with its true rate."
+        )
+    if file.frames == 0:
+        raise InputError(f"{name} has no samples. Write it again.")
+    if file.frames > MAX_SECONDS * file.samplerate or file.frames * file.channels > MAX_SAMPLES:
+        raise InputError(
+            f"{name} is over the limit of {MAX_SECONDS // 60} minutes and {MAX_SAMPLES:,} "
+            "samples, or its header has no length. Write it again, in parts if need be."
+        )
+
+
+def _read_frames(file: soundfile.SoundFile, count: int) -> FloatArray:
+    return np.ascontiguousarray(file.read(count, dtype="float64", always_2d=True).T)

@@ -1,0 +1,126 @@
+"""Reading text, and writing files so that none is ever seen half-written."""
+
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import charset_normalizer
+import platformdirs
+import yaml
+
+from clarity_kit.core.errors import InputError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+STATE_FOLDER = ".clarity-kit"
+PARTIAL_SUFFIX = ".clarity-kit-partial"
+MAX_TEXT_BYTES = 500_000_000
+
+
+def existing_file(path: PathLike, *, max_bytes: int | None = None) -> Path:
+    """Return the path if it is a file of at most `max_bytes`."""
+    path = Path(path)
+    if not path.is_file():
+        cause = "is a folder, not a file" if path.is_dir() else "does not exist"
+        raise InputError(f"{path} {cause}. Check the path.")
+    if max_bytes is not None and path.stat().st_size > max_bytes:
+        raise InputError(f"{path} is over the limit of {max_bytes / 1e6:g} MB. Check the path.")
+    return path
+
+
+def decode_text(content: bytes, *, name: object) -> str:
+    """Decode text as editors and spreadsheets save it: UTF-8, UTF-16 or Windows-1252."""
+    text = charset_normalizer.from_bytes(
+        content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1, enable_fallback=False
+    ).best()
+    if text is None:
+        raise InputError(f"{name} is not a text file. Save it as UTF-8.")
+    return str(text)
+
+
+def read_text(path: PathLike) -> str:
+    """Read a text file."""
+    return decode_text(existing_file(path, max_bytes=MAX_TEXT_BYTES).read_bytes(), name=path)
+
+
+def read_json(path: PathLike) -> Any:
+    """Read JSON, refusing a repeated key, which would otherwise hide one of its values."""
+
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        values: dict[str, Any] = {}
+        for key, value in pairs:
+            if key in values:
+                raise InputError(f"{path} has {key!r} twice. Give each its own name.")
+            values[key] = value
+        return values
+
+    try:
+        return json.loads(read_text(path), object_pairs_hook=without_repeats)
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON: {error}. Correct it there.") from error
+
+
+def read_yaml(path: PathLike) -> Any:
+    """Read YAML as plain data."""
+    try:
+        return yaml.safe_load(read_text(path))
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not valid YAML: {error}") from error
+
+
+@contextmanager
+def write_atomically(path: PathLike) -> Iterator[Path]:
+    """Yield a temporary path that replaces `path` if the block succeeds."""
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_bytes(path: PathLike, content: bytes) -> None:
+    """Write a file atomically."""
+    with write_atomically(path) as partial:
+        partial.write_bytes(content)
+
+
+def write_text(path: PathLike, text: str) -> None:
+    """Write UTF-8 atomically."""
+    write_bytes(path, text.encode())
+
+
+def write_json(path: PathLike, value: Any) -> None:
+    """Write strict JSON atomically."""
+    write_text(path, json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def remove_partial_files(folder: Path) -> None:
+    """Remove what killed writers left under a folder."""
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            if name.endswith(PARTIAL_SUFFIX):
+                Path(parent, name).unlink(missing_ok=True)
+
+
+def file_digest(path: PathLike) -> str:
+    """Return the SHA-256 of a file's content."""
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def fingerprint(*values: Any) -> str:
+    """Return a SHA-256 that changes whenever any of some JSON-like values does."""
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
+
+
+def cache_folder() -> Path:
+    """Return the folder for things that can be made again: `CLARITY_KIT_CACHE`, or the user's."""
+    return Path(os.environ.get("CLARITY_KIT_CACHE") or platformdirs.user_cache_dir("clarity-kit"))

@@ -1,0 +1,135 @@
+"""Listeners from CAD1's JSON, or from a table with a row for each ear."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from clarity_kit.core.errors import InputError, unknown_name
+from clarity_kit.core.listener import EARS, Audiogram, Listener
+from clarity_kit.data.files import PathLike, read_json, write_json
+from clarity_kit.data.names import check_distinct, checked_name, normal_name
+from clarity_kit.data.tables import Table, read_table
+
+_NAME_COLUMNS = ("listener", "name", "listener_id", "participant_id", "participant", "id")
+_EAR_COLUMNS = ("ear", "side")
+_EAR_NAMES = {"l": "left", "left": "left", "r": "right", "right": "right"}
+_JSON_LEVELS = {"left": "audiogram_levels_l", "right": "audiogram_levels_r"}
+_FREQUENCY = re.compile(r"(\d+(?:[.,]\d+)?)\s*(k)?\s*(?:hz)?(?:\s*\(?db(?: ?hl)?\)?)?")
+
+
+def read_listeners(path: PathLike) -> dict[str, Listener]:
+    """Read listeners by name, in the file's order, from JSON, CSV, TSV or Excel."""
+    path = Path(path)
+    is_json = path.suffix.lower() == ".json"
+    listeners = _from_json(path) if is_json else _from_table(read_table(path))
+    if not listeners:
+        raise InputError(f"{path} has no listeners. Check that it is the right file.")
+    check_distinct((listener.name for listener in listeners), kind="listener", source=path)
+    return {listener.name: listener for listener in listeners}
+
+
+def read_listener(path: PathLike, name: str) -> Listener:
+    """Read one listener."""
+    listeners = read_listeners(path)
+    if normal_name(name) not in listeners:
+        raise InputError(f"{path}: {unknown_name('listener', name, listeners)}")
+    return listeners[normal_name(name)]
+
+
+def write_listeners(path: PathLike, listeners: list[Listener]) -> None:
+    """Write listeners as CAD1's JSON."""
+    write_json(path, {listener.name: _json_entry(listener) for listener in listeners})
+
+
+def _json_entry(listener: Listener) -> dict[str, Any]:
+    frequencies = sorted({*listener.left.frequencies, *listener.right.frequencies})
+    entry: dict[str, Any] = {"name": listener.name, "audiogram_cfs": frequencies}
+    for key, ear in zip(_JSON_LEVELS.values(), listener.audiograms, strict=True):
+        measured = dict(zip(ear.frequencies, ear.levels, strict=True))
+        entry[key] = [measured.get(frequency) for frequency in frequencies]
+    return entry
+
+
+def _from_json(path: Path) -> list[Listener]:
+    entries = read_json(path)
+    if not isinstance(entries, dict):
+        raise InputError(f"{path} must hold one JSON object, keyed by listener.")
+    return [_from_json_entry(path, key, entry) for key, entry in entries.items()]
+
+
+def _from_json_entry(path: Path, key: str, entry: Any) -> Listener:
+    for field in ("audiogram_cfs", *_JSON_LEVELS.values()):
+        if not isinstance(entry, dict) or not isinstance(entry.get(field), list):
+            raise InputError(f"{path}: the listener {key!r} needs a list named {field!r}.")
+    name = checked_name(str(entry.get("name") or key), kind="listener", source=path)
+    left, right = (
+        _audiogram(
+            f"{path}, listener {name!r}, {ear} ear",
+            entry["audiogram_cfs"],
+            [None if level == "" else level for level in entry[field]],
+        )
+        for ear, field in _JSON_LEVELS.items()
+    )
+    return Listener(name, left, right)
+
+
+def _from_table(table: Table) -> list[Listener]:
+    frequencies = _frequency_columns(table)
+    levels = pd.DataFrame({column: table.numbers(column) for column in frequencies})
+    ears: dict[str, dict[str, Audiogram]] = {}
+    for line, name, ear in _row_labels(table):
+        place = f"{table.path}, line {line}, listener {name!r}"
+        if ear in ears.setdefault(name, {}):
+            raise InputError(f"{place}: this is a second {ear} ear. Give each listener one name.")
+        ears[name][ear] = _audiogram(place, list(frequencies.values()), levels.loc[line])
+    for name, audiograms in ears.items():
+        for ear in set(EARS) - set(audiograms):
+            raise InputError(f"{table.path}: the listener {name!r} has no {ear} ear. Add its row.")
+    return [Listener(name, **audiograms) for name, audiograms in ears.items()]
+
+
+def _row_labels(table: Table) -> list[tuple[Any, str, str]]:
+    """Return each row's line, listener and ear. A name may stand once for its two rows."""
+    names = _first_column(table, _NAME_COLUMNS).ffill(limit=1)
+    labels = []
+    for (line, name), ear in zip(names.items(), _first_column(table, _EAR_COLUMNS), strict=True):
+        place = f"{table.path}, line {line}"
+        if pd.isna(name) or str(ear).casefold() not in _EAR_NAMES:
+            raise InputError(f"{place}: each row needs a listener, and an ear: left or right.")
+        name = checked_name(name, kind="listener", source=place)
+        labels.append((line, name, _EAR_NAMES[ear.casefold()]))
+    return labels
+
+
+def _first_column(table: Table, names: tuple[str, ...]) -> pd.Series:
+    for name in names:
+        if table.find(name):
+            return table.text(name)
+    raise InputError(
+        f"{table.path} has no column named {names[0]!r}. Give a row for each ear, under a "
+        "header such as: listener, ear, 250, 500, 1000, 2000, 4000, 6000."
+    )
+
+
+def _frequency_columns(table: Table) -> dict[str, float]:
+    frequencies = {}
+    for column in table.cells.columns:
+        if match := _FREQUENCY.fullmatch(column.casefold()):
+            frequencies[column] = float(match[1].replace(",", ".")) * (1000 if match[2] else 1)
+        elif re.search(r"\d{3}|\d\s*k?hz", column.casefold()):
+            raise InputError(
+                f"{table.path}: the column {column!r} looks like a frequency but is not one. "
+                "Name it as in 1000, 1000 Hz or 1 kHz, with a row for each ear, or remove it."
+            )
+    if not frequencies:
+        raise InputError(f"{table.path} has no columns named by frequency, such as 250 or 1 kHz.")
+    return frequencies
+
+
+def _audiogram(place: str, frequencies: Any, levels: Any) -> Audiogram:
+    try:
+        return Audiogram(frequencies, levels)
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from error

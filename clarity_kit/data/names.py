@@ -1,0 +1,52 @@
+"""Names of songs, listeners and systems, which become parts of paths."""
+
+import unicodedata
+from collections.abc import Iterable
+from pathlib import Path
+
+from clarity_kit.core.errors import InputError
+
+MAX_NAME_BYTES = 160
+
+
+def normal_name(name: str) -> str:
+    """Compose accents, which macOS stores decomposed."""
+    return unicodedata.normalize("NFC", name)
+
+
+def checked_name(name: str, *, kind: str, source: object) -> str:
+    """Return a name in its normal form, if it is safe as one part of a path."""
+    name = normal_name(name)
+    has_control = any(unicodedata.category(character) in ("Cc", "Cs") for character in name)
+    if not name.strip(". ") or "/" in name or "\\" in name or has_control:
+        raise InputError(
+            f"{source}: the {kind} name {name!r} cannot be a folder's name. "
+            "Rename it, with no slashes and with more than dots."
+        )
+    if len(name.encode()) > MAX_NAME_BYTES:
+        raise InputError(
+            f"{source}: the {kind} name {name!r} is over {MAX_NAME_BYTES} bytes. Shorten it."
+        )
+    return name
+
+
+def check_distinct(names: Iterable[str], *, kind: str, source: object) -> None:
+    """Refuse two names that would share a folder on a file system that ignores case."""
+    seen: set[str] = set()
+    for name in names:
+        if name.casefold() in seen:
+            raise InputError(f"{source}: two {kind}s are named {name!r}. Give each its own name.")
+        seen.add(name.casefold())
+
+
+def is_clutter(name: str) -> bool:
+    """Tell whether an operating system made this file or folder for itself."""
+    return name.startswith("._") or name in ("__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini")
+
+
+def children(folder: Path) -> dict[str, Path]:
+    """Return a folder's entries by their normal names, in order and without clutter."""
+    if not folder.is_dir():
+        return {}
+    entries = (entry for entry in folder.iterdir() if not is_clutter(entry.name))
+    return dict(sorted((normal_name(entry.name), entry) for entry in entries))

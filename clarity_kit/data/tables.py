@@ -1,0 +1,196 @@
+"""Tables as people save them: CSV, TSV or a spreadsheet, with titles, gaps and decimal commas."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import python_calamine
+
+from clarity_kit.core.errors import InputError, unknown_name
+from clarity_kit.data.files import PathLike, existing_file, read_text, write_atomically
+from clarity_kit.data.names import normal_name
+
+MAX_TABLE_BYTES = 300_000_000
+_SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_MISSING = frozenset(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL"])
+_NOT_A_NUMBER = frozenset(["na", "n/a", "nan", "none", "null", "-", "–", "—", "."])
+_HEADER_SEARCH_ROWS = 50
+_FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
+
+_Row = tuple[int, list[str]]
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table's cells as text, with NaN where one is empty, indexed by line number."""
+
+    path: Path
+    cells: pd.DataFrame
+    delimiter: str | None
+
+    def find(self, name: str) -> str | None:
+        """Return the column of this name. An exact name wins over another case or spacing."""
+        if name in self.cells.columns:
+            return name
+        matches = [column for column in self.cells.columns if _loose(column) == _loose(name)]
+        if len(matches) > 1:
+            raise InputError(f"{self.path}: {name!r} could be any of {matches}. Name one exactly.")
+        return matches[0] if matches else None
+
+    def text(self, name: str) -> pd.Series:
+        """Return a column as it was typed, less the space around each cell."""
+        column = self.find(name)
+        if column is None:
+            raise InputError(f"{self.path}: {unknown_name('column', name, self.cells.columns)}")
+        return self.cells[column]
+
+    def labels(self, name: str) -> pd.Series:
+        """Return a column of labels. Those that differ only in case take the commonest spelling."""
+        cells = self.text(name)
+        commonest: dict[str, str] = {}
+        spelling = {
+            label: commonest.setdefault(" ".join(label.casefold().split()), label)
+            for label, _ in Counter(cells.dropna()).most_common()
+        }
+        return cells.map(spelling)
+
+    def numbers(self, name: str) -> pd.Series:
+        """Return a column of finite numbers, with NaN where a cell is empty."""
+        cells = self.text(name)
+        values = {cell: self._number(cell, cells) for cell in cells.dropna().unique()}
+        return cells.map(values).astype(float)
+
+    def _number(self, cell: str, column: pd.Series) -> float:
+        if cell.casefold() in _NOT_A_NUMBER:
+            return np.nan
+        if self.delimiter != ";" and re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell):
+            raise self._bad_cell(cell, column, "has a comma that could mark thousands or decimals")
+        try:
+            value = float(cell.replace(",", ".").replace("−", "-").replace("_", " "))
+        except ValueError:
+            value = np.nan
+        if not np.isfinite(value):
+            raise self._bad_cell(cell, column, "is not a number")
+        return value
+
+    def _bad_cell(self, cell: str, column: pd.Series, cause: str) -> InputError:
+        return InputError(
+            f"{self.path}, line {column.index[column == cell][0]}: {cell!r} in the column "
+            f"{column.name!r} {cause}. Type a plain number such as 1234.5, or leave it empty."
+        )
+
+
+def read_table(path: PathLike) -> Table:
+    """Read delimited text, or the fullest sheet of a workbook.
+
+    Titles above the header, empty rows and empty columns are passed over.
+    """
+    path = existing_file(path, max_bytes=MAX_TABLE_BYTES)
+    is_workbook = path.suffix.lower() in _SPREADSHEETS
+    delimiter, rows = (None, _sheet_rows(path)) if is_workbook else _delimited_rows(path)
+    rows = [(line, cells) for line, cells in rows if any(cell.strip() for cell in cells)]
+    start = _header_position(rows)
+    if start + 1 >= len(rows):
+        raise InputError(f"{path} has no rows under a header. Check that it is the right file.")
+    return Table(path, _cells(path, rows[start][1], rows[start + 1 :]), delimiter)
+
+
+def write_rows(path: PathLike, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Write CSV atomically, a row at a time. None and NaN become empty cells.
+
+    Text that a spreadsheet would run as a formula gets a leading apostrophe, which
+    `read_table` removes.
+    """
+    with write_atomically(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(map(_written_cell, columns))
+        writer.writerows(map(_written_cell, row) for row in rows)
+
+
+def write_table(path: PathLike, frame: pd.DataFrame) -> None:
+    """Write a frame's columns, without its index, as `write_rows` does."""
+    write_rows(path, [str(name) for name in frame.columns], frame.itertuples(index=False))
+
+
+def _written_cell(value: Any) -> Any:
+    if isinstance(value, str):
+        return f"'{value}" if _FORMULA_START.match(value) else value
+    return None if pd.isna(value) else value
+
+
+def _read_cell(cell: str) -> str | None:
+    cell = normal_name(cell.strip())
+    if cell in _MISSING:
+        return None
+    return cell[1:] if cell[0] == "'" and _FORMULA_START.match(cell) else cell
+
+
+def _loose(name: str) -> str:
+    return re.sub(r"[\s_\-.]+", "", name).casefold()
+
+
+def _sheet_rows(path: Path) -> list[_Row]:
+    try:
+        with python_calamine.CalamineWorkbook.from_path(path) as workbook:
+            sheets = [workbook.get_sheet_by_name(name) for name in workbook.sheet_names]
+            fullest = max(sheets, key=lambda sheet: sheet.height * sheet.width)
+            rows = fullest.to_python(skip_empty_area=False)
+    except python_calamine.CalamineError as error:
+        raise InputError(f"{path} is not a readable workbook ({error}). Save it again.") from error
+    return [(line, [_sheet_text(cell) for cell in row]) for line, row in enumerate(rows, start=1)]
+
+
+def _sheet_text(cell: object) -> str:
+    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+
+
+def _delimited_rows(path: Path) -> tuple[str, list[_Row]]:
+    text = read_text(path)
+    delimiter = max("\t;,|", key=lambda candidate: _regularity(text[:100_000], candidate))
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    try:
+        return delimiter, [(reader.line_num, cells) for cells in reader]
+    except csv.Error as error:
+        raise InputError(f"{path}, line {reader.line_num}: {error}. Check its quotes.") from error
+
+
+def _regularity(sample: str, delimiter: str) -> int:
+    """Count the rows that a delimiter splits into several cells; the header must be one."""
+    rows = csv.reader(io.StringIO(sample.replace("\0", ""), newline=""), delimiter=delimiter)
+    return sum(len(cells) > 1 for cells in rows)
+
+
+def _header_position(rows: list[_Row]) -> int:
+    """Find the first row that is about as full as those below it, which a title is not."""
+    filled = [sum(bool(cell.strip()) for cell in cells) for _, cells in rows[:_HEADER_SEARCH_ROWS]]
+    most = max(filled, default=0)
+    needed = max(min(most, 2), 0.6 * most)
+    return next((position for position, count in enumerate(filled) if count >= needed), 0)
+
+
+def _cells(path: Path, header: list[str], rows: list[_Row]) -> pd.DataFrame:
+    names = [_read_cell(name) for name in header]
+    rows = [(line, cells) for line, cells in rows if cells != header]
+    for line, cells in rows:
+        if any(cell.strip() for cell in cells[len(names) :]):
+            raise InputError(
+                f"{path}, line {line}: the row has more cells than the header. "
+                "Put quotes round any cell that holds the separator."
+            )
+    repeated = [name for name, count in Counter(filter(None, names)).items() if count > 1]
+    if repeated:
+        raise InputError(f"{path} has two columns named {repeated[0]!r}. Rename one.")
+    raw = pd.DataFrame([cells for _, cells in rows], [line for line, _ in rows], dtype=object)
+    raw = raw.reindex(columns=range(len(names))).fillna("")
+    return pd.DataFrame({name: _read_column(raw[at]) for at, name in enumerate(names) if name})
+
+
+def _read_column(cells: pd.Series) -> pd.Series:
+    return cells.map({cell: _read_cell(cell) for cell in cells.unique()}).astype(object)
