@@ -1,0 +1,85 @@
+"""A look-ahead peak limiter, which turns the level down smoothly and so never clips."""
+
+import math
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
+
+from clarity_kit.core.arrays import FloatArray
+from clarity_kit.core.errors import InputError
+
+_RELEASE_STEP_NEPERS = math.log(10) / 2  # 10 dB
+
+
+def limit(
+    audio: FloatArray,
+    *,
+    sample_rate: int,
+    ceiling: float,
+    lookahead_ms: float = 5.0,
+    release_ms: float = 50.0,
+    linked: bool = True,
+) -> FloatArray:
+    """Keep every sample within `ceiling` by a smooth gain that is never above 1.
+
+    There is no delay, and audio that is already within the ceiling comes back unchanged.
+
+    Parameters
+    ----------
+    audio
+        Mono or `(..., channels, samples)`.
+    ceiling
+        The largest magnitude allowed, with full scale at 1. It bounds the samples; resampling
+        afterwards can raise the peaks again.
+    lookahead_ms
+        How long before a peak the gain starts to fall. It takes at least as long to rise again.
+    release_ms
+        The shortest time in which the gain recovers by 10 dB. At 0 it rises as it fell.
+    linked
+        Give all channels one gain, which keeps the stereo image still. Otherwise each has its own.
+
+    Returns
+    -------
+    FloatArray
+        The limited audio, in the same shape.
+    """
+    _check_settings(ceiling, lookahead_ms, release_ms)
+    magnitude = np.abs(audio)
+    peak = magnitude.max(initial=0)
+    if not np.isfinite(peak):
+        raise InputError("The audio has a NaN or infinite sample, so it cannot be limited.")
+    if peak <= ceiling:
+        return audio.copy()
+    if linked and audio.ndim > 1:
+        magnitude = magnitude.max(axis=-2, keepdims=True)
+    excess = np.log(np.maximum(magnitude, ceiling, dtype=np.float64) / ceiling)
+    released = _released(excess, release_ms * sample_rate / 1000)
+    reduction = _smoothed(released, lookahead_ms * sample_rate / 1000)
+    limited = audio * np.exp(-reduction, dtype=np.result_type(audio, np.float32))
+    # Only rounding error is left to remove.
+    return np.clip(limited, -ceiling, ceiling, out=limited)
+
+
+def _check_settings(ceiling: float, lookahead_ms: float, release_ms: float) -> None:
+    if not 0 < ceiling < math.inf:
+        raise InputError(f"The limiter's ceiling is an amplitude above 0, not {ceiling}.")
+    for name, value in (("lookahead_ms", lookahead_ms), ("release_ms", release_ms)):
+        if not 0 <= value < math.inf:
+            raise InputError(f"The limiter's {name} must be 0 or more, not {value}.")
+
+
+def _released(reduction: FloatArray, release_samples: float) -> FloatArray:
+    """Let the reduction fall no faster than a fixed slope: a running maximum on a tilted axis."""
+    if release_samples < 1:
+        return reduction
+    tilt = np.arange(reduction.shape[-1]) * (_RELEASE_STEP_NEPERS / release_samples)
+    return np.maximum.accumulate(reduction + tilt, axis=-1) - tilt
+
+
+def _smoothed(reduction: FloatArray, lookahead_samples: float) -> FloatArray:
+    """Hold each peak, then average over a triangle no wider than the hold, so that none is lost."""
+    quarter = int(min(lookahead_samples / 4, reduction.shape[-1]))
+    smooth = maximum_filter1d(reduction, 4 * quarter + 1)
+    for _ in range(2):
+        smooth = uniform_filter1d(smooth, 2 * quarter + 1, mode="nearest")
+    return np.maximum(smooth, reduction, out=smooth)
