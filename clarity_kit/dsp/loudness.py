@@ -4,12 +4,16 @@ import math
 
 import numpy as np
 import pyloudnorm
-from scipy.signal import resample_poly
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.special import i0
 
 from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError
 
 _OVERSAMPLED_RATE = 176_400
+_REACH = 10  # samples on each side that an interpolated point depends on
+_STRIDE = 16
+_STRETCHES_AT_ONCE = 1024
 
 
 def rms(audio: FloatArray) -> float:
@@ -37,9 +41,30 @@ def true_peak(audio: FloatArray, sample_rate: int) -> float:
     As in BS.1770-4, the audio is oversampled: four times at 44.1 and 48 kHz, more at lower rates.
     """
     channels = _finite_channels(audio)
+    peak = float(max(channels.max(initial=0), -channels.min(initial=0)))
     factor = math.ceil(_OVERSAMPLED_RATE / sample_rate)
-    between = resample_poly(channels, factor, 1, axis=-1)
-    return float(max(np.abs(channels).max(initial=0), np.abs(between).max(initial=0)))
+    if peak == 0 or factor == 1:
+        return peak
+    interpolator = _interpolator(factor)
+    return peak * max(1, *(_peak_between(channel, peak, interpolator) for channel in channels))
+
+
+def _interpolator(factor: int) -> FloatArray:
+    """Return the Kaiser-windowed sincs that take a stretch to the points between its middle."""
+    points = np.arange(_STRIDE * factor)
+    times = points[points % factor > 0] / factor + _REACH
+    distances = np.arange(_STRIDE + 2 * _REACH)[:, None] - times
+    window = i0(5 * np.sqrt(np.maximum(0, 1 - (distances / _REACH) ** 2))) / i0(5)
+    return np.where(abs(distances) < _REACH, np.sinc(distances) * window, 0).astype(np.float32)
+
+
+def _peak_between(signal: FloatArray, scale: float, interpolator: FloatArray) -> float:
+    padded = np.zeros(len(signal) + _STRIDE + 2 * _REACH, np.float32)
+    np.divide(signal, scale, out=padded[_REACH : _REACH + len(signal)], casting="same_kind")
+    stretches = sliding_window_view(padded, len(interpolator))[::_STRIDE]
+    parts = np.array_split(stretches, math.ceil(len(stretches) / _STRETCHES_AT_ONCE))
+    between = (part.copy() @ interpolator for part in parts)
+    return float(max(max(values.max(), -values.min()) for values in between))
 
 
 def _finite_channels(audio: FloatArray) -> FloatArray:
