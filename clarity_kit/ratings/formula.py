@@ -1,0 +1,158 @@
+"""lme4-style formulas, read as data.
+
+Column names are swapped for placeholders, and anything else outside the grammar is refused, before
+formulaic expands the operators. No part of a formula is evaluated, in Python or in R.
+"""
+
+import re
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from formulaic.errors import FormulaicError
+from formulaic.parser import DefaultFormulaParser
+
+from clarity_kit.core.errors import InputError
+
+MAX_CHARACTERS = 1000
+MAX_TERMS = 1000
+
+Term: TypeAlias = tuple[str, ...]
+"""The columns that interact in one term. The intercept has none."""
+
+_NAME = r"`[^`]+`|[^\W\d][\w.]*"
+_TOKEN = re.compile(
+    rf"factor\s*\(\s*(?P<label>{_NAME})\s*\)|(?P<name>{_NAME})(?P<call>\s*\()?"
+    r"|(?P<symbol>(?<=\^)\s*[2-9]|[01](?![\w.])|[-+*:/^()|~])|(?P<other>\S)"
+)
+_RANDOM_TERM = re.compile(r"(?:^|\+)\(((?:[^()|]|\([^()|]*\))+)(\|\|?)([v\d:/]+)\)(?=[-+]|$)")
+_GRAMMAR = (
+    "Write it as: response ~ a * b + (1 | group), with column names (in `backticks` if they have "
+    "spaces), 0, 1, + - * : / ^, brackets, factor(column), (terms | group) and (terms || group)."
+)
+
+
+@dataclass(frozen=True)
+class RandomTerm:
+    """`(terms | group)`, or `(terms || group)` if the effects are not correlated."""
+
+    terms: tuple[Term, ...]
+    group: Term
+    correlated: bool
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A parsed formula, with its terms in R's order."""
+
+    text: str
+    response: str
+    fixed: tuple[Term, ...]
+    random: tuple[RandomTerm, ...]
+    labels: frozenset[str]
+    """The columns that hold labels even if they look like numbers: groups and `factor(...)`."""
+
+    @property
+    def predictors(self) -> list[str]:
+        """Every column on the right-hand side, once."""
+        terms = [*self.fixed, *(t for part in self.random for t in (*part.terms, part.group))]
+        return variables_of(terms)
+
+
+def variables_of(terms: list[Term] | tuple[Term, ...]) -> list[str]:
+    """Return the columns that the terms use, in order of appearance."""
+    return list(dict.fromkeys(name for term in terms for name in term))
+
+
+def parse_formula(text: str) -> Formula:
+    """Parse a formula such as ``quality ~ system * severity + (1 | listener)``.
+
+    Raises
+    ------
+    InputError
+        If it uses anything beyond the documented terms.
+    """
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"The formula has more than {MAX_CHARACTERS} characters. Shorten it.")
+    try:
+        return _parse(text)
+    except _SyntaxError as error:
+        raise InputError(f"The formula {text!r} {error}. {_GRAMMAR}") from None
+
+
+class _SyntaxError(Exception):
+    """What is wrong, as the rest of a sentence that starts with the formula."""
+
+
+def _parse(text: str) -> Formula:
+    masked, names, labels = _mask_names(text)
+    response, _, right = masked.partition("~")
+    if response not in names or not right or "~" in right:
+        raise _SyntaxError("needs one column, then ~, then the predictors")
+    random = tuple(
+        RandomTerm(_expand(terms, names), group, correlated=bar == "|")
+        for terms, bar, groups in _RANDOM_TERM.findall(right)
+        for group in _expand(groups, names)
+        if group
+    )
+    if "|" in (fixed := _RANDOM_TERM.sub("", right)) or ("|" in right and not random):
+        raise _SyntaxError("has a | that is not in a term of the form + (terms | group)")
+    labels |= {name for part in random for name in part.group}
+    formula = Formula(text, names[response], _expand(fixed, names), random, frozenset(labels))
+    if formula.response in formula.predictors:
+        raise _SyntaxError("has its response among the predictors")
+    return formula
+
+
+def _mask_names(text: str) -> tuple[str, dict[str, str], set[str]]:
+    """Return the formula with placeholders and no spaces, the name of each, and the factors."""
+    placeholders: dict[str, str] = {}
+    labels = set()
+    pieces = [""]
+    for token in _TOKEN.finditer(text):
+        if token["call"]:
+            raise _SyntaxError(f"calls {token['name']}(), so compute that as a column first")
+        if token["other"]:
+            raise _SyntaxError(f"has {token['other']!r} at character {token.start() + 1}")
+        name = (token["label"] or token["name"] or "").strip("`")
+        if token["label"]:
+            labels.add(name)
+        piece = placeholders.setdefault(name, f"v{len(placeholders)}") if name else token[0].strip()
+        if re.fullmatch(r"[\d)][\dv(]|[-+*:/^][*:/^]", pieces[-1][-1:] + piece[0]):
+            raise _SyntaxError(f"does not expect {token[0]!r} at character {token.start() + 1}")
+        pieces.append(piece)
+    return "".join(pieces), {mask: name for name, mask in placeholders.items()}, labels
+
+
+def _expand(masked: str, names: dict[str, str]) -> tuple[Term, ...]:
+    """Expand the operators. As in R, low orders come first, and names in order of appearance."""
+    parser = DefaultFormulaParser()
+    try:
+        if _most_terms(parser.get_ast(masked)) > MAX_TERMS:
+            raise _SyntaxError(f"expands to more than {MAX_TERMS} terms")
+        expanded = [
+            {factor.expr for factor in term.factors} for term in parser.get_terms(masked).root
+        ]
+    except (FormulaicError, RecursionError, TypeError, ValueError):
+        raise _SyntaxError("has an operator or a bracket out of place") from None
+    order = list(dict.fromkeys(re.findall(r"v\d+", masked)))
+    terms = [tuple(names[mask] for mask in order if mask in factors) for factors in expanded]
+    if not terms:
+        raise _SyntaxError("has a part with no terms, not even an intercept")
+    return tuple(sorted(dict.fromkeys(terms), key=len))
+
+
+def _most_terms(node: Any) -> int:
+    """Bound the size of an expansion, without making it."""
+    if not hasattr(node, "operator"):
+        return 1
+    sizes = [_most_terms(argument) for argument in node.args]
+    match node.operator.symbol:
+        case ":":
+            size = sizes[0] * sizes[1]
+        case "*":
+            size = sizes[0] * sizes[1] + sum(sizes)
+        case "^":
+            size = sizes[0] ** int(str(node.args[1]))
+        case _:
+            size = sum(sizes)
+    return min(size, MAX_TERMS + 1)

@@ -1,0 +1,1 @@
+"""The native engine: Newton's method on the Laplace approximation, with exact gradients."""

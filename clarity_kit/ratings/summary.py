@@ -1,0 +1,87 @@
+"""A fit as text and as plain data."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+if TYPE_CHECKING:
+    from clarity_kit.ratings.model import OrderedBetaFit
+
+FORMAT_VERSION = 1
+
+
+def format_p(p: float) -> str:
+    """Write a p-value to three decimals, or as a bound."""
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def as_text(fit: "OrderedBetaFit") -> str:
+    """Return the summary that R's `summary` and `car::Anova` would give."""
+    heading = (
+        f"Ordered beta mixed model, logit link ({fit.engine} engine)\n{fit.design.formula.text}\n"
+        f"{fit.n_obs:,} ratings; log-likelihood {fit.log_likelihood:.3f}, "
+        f"AIC {fit.aic:.1f}, BIC {fit.bic:.1f}"
+    )
+    tables = {
+        "Fixed effects, with 95% limits": fit.coefficients,
+        "Random effects": fit.random_effects.set_index(["group", "levels", "effect"]),
+        "Correlations of random effects": correlations(fit).set_index(["group", "first", "second"]),
+        "Dispersion, and cut points in logits": fit.family,
+        "Type II Wald tests": fit.wald_tests(),
+    }
+    parts = [f"{title}\n{_text(table)}" for title, table in tables.items() if len(table)]
+    warning = ["SIMULATED DATA: no rating here comes from a listener."] if fit.simulated else []
+    return "\n\n".join([*warning, heading, *parts, *(f"Note: {note}" for note in fit.notes)])
+
+
+def _text(table: pd.DataFrame) -> str:
+    unnamed = table.rename_axis([None] * table.index.nlevels)
+    return unnamed.to_string(formatters={"p": format_p}, float_format=_number, na_rep="-")
+
+
+def _number(value: float) -> str:
+    return f"{value:z.4f}" if 1e-4 <= abs(value) < 1e6 or value == 0 else f"{value:.2e}"
+
+
+def correlations(fit: "OrderedBetaFit") -> pd.DataFrame:
+    """Return the `correlation` of each `first` and `second` effect of each `group`."""
+    rows = []
+    for grouping, matrix in zip(
+        fit.design.groupings, fit.estimates.random_covariances, strict=True
+    ):
+        deviations = np.sqrt(np.diag(matrix))
+        for later, earlier in np.argwhere(np.tril(grouping.free, -1)):
+            product = deviations[later] * deviations[earlier]
+            value = matrix[later, earlier] / product if product else np.nan
+            rows.append((grouping.name, grouping.effects[earlier], grouping.effects[later], value))
+    return pd.DataFrame(rows, columns=["group", "first", "second", "correlation"])
+
+
+def as_data(fit: "OrderedBetaFit") -> dict[str, Any]:
+    """Return the summary for JSON. What is infinite or not estimable is None."""
+    return {
+        "format_version": FORMAT_VERSION,
+        "formula": fit.design.formula.text,
+        "engine": fit.engine,
+        "simulated": fit.simulated,
+        "n_obs": fit.n_obs,
+        "rows_dropped": fit.design.rows_dropped,
+        "log_likelihood": fit.log_likelihood,
+        "aic": fit.aic,
+        "bic": fit.bic,
+        "coefficients": _records(fit.coefficients.reset_index()),
+        "family": _records(fit.family.reset_index()),
+        "random_effects": _records(fit.random_effects),
+        "random_correlations": _records(correlations(fit)),
+        "wald_tests": _records(fit.wald_tests().reset_index()),
+        "notes": fit.notes,
+    }
+
+
+def _records(table: pd.DataFrame) -> list[dict[Any, Any]]:
+    return [
+        {k: None if isinstance(v, float) and not math.isfinite(v) else v for k, v in row.items()}
+        for row in table.to_dict("records")
+    ]
