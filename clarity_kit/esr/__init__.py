@@ -1,1 +1,1 @@
-"""The environmental sound recognition track."""
+"""Environmental sound recognition (ESR) under competing speech, after Johnson and Healy (2026)."""

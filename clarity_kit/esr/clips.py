@@ -1,0 +1,239 @@
+"""Sounds and sentences: mono, 44.1 kHz, and trimmed of the silence at both ends."""
+
+import hashlib
+import logging
+import os
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clarity_kit.core.arrays import FloatArray
+from clarity_kit.core.errors import InputError
+from clarity_kit.data.audio import audio_info, read_audio
+from clarity_kit.data.files import PathLike
+from clarity_kit.data.names import checked_name, children
+from clarity_kit.data.tables import read_table
+
+SAMPLE_RATE = 44_100
+SILENCE_DB = 40
+MAX_SOUND_SECONDS = 300
+SENTENCE_SECONDS = (0.25, 30)
+_BLOCK = SAMPLE_RATE // 100
+_SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".au", ".m4a", ".aac")
+_HELD_OUT_EVERY = 6
+_ESC50_INDEX = Path("meta", "esc50.csv")
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Clip:
+    """A sound or a sentence. Its samples are read when needed, so it is cheap to pass around.
+
+    Attributes
+    ----------
+    name
+        `<class>/<file name without suffix>` for a sound; the file's name without suffix for a
+        sentence.
+    digest
+        Of the trimmed samples, so it is the same for a renamed or losslessly converted file.
+    length
+        In samples, once trimmed.
+    """
+
+    name: str
+    path: Path
+    digest: str
+    length: int
+
+    @property
+    def label(self) -> str:
+        """A sound's class."""
+        return self.name.partition("/")[0]
+
+    @property
+    def samples(self) -> FloatArray:
+        """The trimmed samples: float32, at `SAMPLE_RATE`, read-only."""
+        return _unchanged_samples(self.path, self.digest)
+
+
+@dataclass(frozen=True)
+class Speech:
+    """Sentences by name. None is in both parts."""
+
+    train: dict[str, Clip]
+    test: dict[str, Clip]
+
+
+def read_sounds(folders: PathLike | Sequence[PathLike]) -> dict[str, Clip]:
+    """Read sounds, by name, from `<class>/<file>` folders or from ESC-50 as it is distributed.
+
+    After an ESC-50 folder, `@1,2` picks its folds.
+    """
+    sounds: dict[str, Clip] = {}
+    for folder in as_folders(folders):
+        for label, path in _labelled_files(folder):
+            name = f"{checked_name(label, kind='class', source=folder)}/{_stem(path)}"
+            _add(sounds, _read_clip(name, path, max_seconds=MAX_SOUND_SECONDS))
+    _check_classes(sounds.values())
+    return dict(sorted(sounds.items()))
+
+
+def as_folders(folders: PathLike | Sequence[PathLike]) -> list[Path]:
+    """Return one folder, or several, as a list."""
+    return [Path(folders)] if isinstance(folders, str | os.PathLike) else list(map(Path, folders))
+
+
+def classes_of(sounds: dict[str, Clip]) -> list[str]:
+    """Return the sounds' classes, in the order that every table and model uses."""
+    return sorted({sound.label for sound in sounds.values()})
+
+
+def read_sentences(folder: PathLike) -> dict[str, Clip]:
+    """Read every sentence in a folder and its subfolders, by name."""
+    shortest, longest = SENTENCE_SECONDS
+    sentences: dict[str, Clip] = {}
+    for path in _audio_files(Path(folder)):
+        clip = _read_clip(_stem(path), path, max_seconds=longest)
+        if clip.length < shortest * SAMPLE_RATE:
+            raise InputError(f"{path} has under {shortest} s of speech. Remove or replace it.")
+        _add(sentences, clip)
+    if not sentences:
+        raise InputError(f"{folder} holds no audio files. Give a folder of sentences.")
+    return dict(sorted(sentences.items()))
+
+
+def read_speech(folder: PathLike) -> Speech:
+    """Read sentences, and part them into those for training and those for testing.
+
+    Subfolders named `train` and `test` are the parts, and a folder that has one of those names
+    is all one part. In any other folder, every sixth sentence is for testing.
+    """
+    folder = Path(folder)
+    parts = {name.casefold(): path for name, path in children(folder).items() if path.is_dir()}
+    if {"train", "test"} <= set(parts):
+        return _parted(read_sentences(parts["train"]), read_sentences(parts["test"]))
+    sentences, name = read_sentences(folder), folder.resolve().name.casefold()
+    if name in ("train", "test"):
+        return Speech(sentences, {}) if name == "train" else Speech({}, sentences)
+    test = dict(list(sentences.items())[::_HELD_OUT_EVERY])
+    logger.info("%s has no train and test folders, so every sixth sentence is for testing.", folder)
+    return _parted({name: clip for name, clip in sentences.items() if name not in test}, test)
+
+
+def sounding_starts(samples: FloatArray) -> NDArray[np.intp]:
+    """Return where each 10 ms block starts that is within 40 dB of the loudest."""
+    starts = np.arange(0, len(samples), _BLOCK)
+    energies = np.add.reduceat(np.square(samples, dtype=float), starts)
+    return starts[energies > energies.max() * 10 ** (-SILENCE_DB / 10)]
+
+
+def loose_name(name: str) -> str:
+    """Return what stays of a name whatever its case and spacing: `Sea waves` is `sea_waves`."""
+    return re.sub(r"[\s_\-]+", "", name).casefold()
+
+
+def _parted(train: dict[str, Clip], test: dict[str, Clip]) -> Speech:
+    tested = {clip.digest: clip for clip in test.values()}
+    for clip in train.values():
+        if twin := tested.get(clip.digest) or test.get(clip.name):
+            raise InputError(
+                f"The training sentence {clip.path} has the same name or audio as the test "
+                f"sentence {twin.path}. Remove or rename one."
+            )
+    return Speech(train, test)
+
+
+def _labelled_files(folder: Path) -> list[tuple[str, Path]]:
+    root, _, folds = str(folder).rpartition("@")
+    if not folder.exists() and root and Path(root, _ESC50_INDEX).is_file():
+        return _esc50_files(Path(root), folds.split(","))
+    if (folder / _ESC50_INDEX).is_file():
+        return _esc50_files(folder, [])
+    files = [(path.parent, path) for path in _audio_files(folder)]
+    misplaced = next((path for parent, path in files if parent.parent != folder), None)
+    if misplaced or not files:
+        cause = f"{misplaced} is not directly in a class's folder" if files else "it has no audio"
+        raise InputError(
+            f"{folder} is not a folder of sounds: {cause}. Give a folder of <class>/<file>, "
+            f"or ESC-50's folder that holds {_ESC50_INDEX.as_posix()}."
+        )
+    return [(parent.name, path) for parent, path in files]
+
+
+def _esc50_files(root: Path, folds: list[str]) -> list[tuple[str, Path]]:
+    table = read_table(root / _ESC50_INDEX)
+    fold_of_row = table.text("fold")
+    if absent := set(folds) - set(fold_of_row):
+        raise InputError(f"{table.path} has no fold {min(absent)!r}. Pick folds as {root}@1,2.")
+    rows = zip(table.text("category"), table.text("filename"), fold_of_row, strict=True)
+    return [
+        (str(label), root / "audio" / checked_name(str(name), kind="file", source=table.path))
+        for label, name, fold in rows
+        if not folds or fold in folds
+    ]
+
+
+def _audio_files(folder: Path) -> list[Path]:
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder. Check the path.")
+    files = []
+    for name, path in children(folder).items():
+        if path.is_dir() and not name.startswith("."):
+            files += _audio_files(path)
+        elif path.suffix.lower() in _SUFFIXES:
+            files.append(path)
+    return files
+
+
+def _stem(path: Path) -> str:
+    return checked_name(path.stem, kind="file", source=path)
+
+
+def _add(clips: dict[str, Clip], clip: Clip) -> None:
+    earlier = clips.setdefault(clip.name, clip)
+    if earlier.digest != clip.digest:
+        raise InputError(f"{earlier.path} and {clip.path} have the same name. Rename one.")
+
+
+def _check_classes(sounds: Iterable[Clip]) -> None:
+    spellings: dict[str, Clip] = {}
+    for sound in sounds:
+        other = spellings.setdefault(loose_name(sound.label), sound)
+        if other.label != sound.label:
+            raise InputError(f"{other.path} and {sound.path} spell one class two ways. Use one.")
+    if len(spellings) < 2:
+        raise InputError("The sounds are all of one class. Give a folder for each of two or more.")
+
+
+def _read_clip(name: str, path: Path, *, max_seconds: float) -> Clip:
+    if audio_info(path).seconds > max_seconds:
+        raise InputError(f"{path} is over the limit of {max_seconds} s. Cut it shorter.")
+    samples = _trimmed_samples(path)
+    return Clip(name, path.resolve(), _digest(samples), len(samples))
+
+
+def _trimmed_samples(path: Path) -> FloatArray:
+    samples = read_audio(path).at_rate(SAMPLE_RATE).mean(axis=0)
+    starts = sounding_starts(samples)
+    if len(starts) == 0:
+        raise InputError(f"{path} is silent, or its channels cancel. Remove or replace it.")
+    return samples[starts[0] : starts[-1] + _BLOCK].astype(np.float32)
+
+
+def _digest(samples: FloatArray) -> str:
+    return hashlib.sha256(samples.data).hexdigest()[:32]
+
+
+@lru_cache(maxsize=400)
+def _unchanged_samples(path: Path, digest: str) -> FloatArray:
+    samples = _trimmed_samples(path)
+    if _digest(samples) != digest:
+        raise InputError(f"{path} has changed since it was first read. Put the original back.")
+    samples.flags.writeable = False
+    return samples

@@ -1,0 +1,68 @@
+"""Rendering a sound and a sentence as one 16-bit mixture."""
+
+import numpy as np
+
+from clarity_kit.core.arrays import FloatArray
+from clarity_kit.core.errors import InputError
+from clarity_kit.esr.clips import SAMPLE_RATE, Clip
+
+MIXTURE_RMS_DB_FS = -30.0
+MAX_PEAK = 0.9
+TMR_LIMIT_DB = 120
+_FULL_SCALE = 32768
+
+
+def render_mixture(
+    sound: Clip, sentence: Clip, *, tmr_db: float, offset_s: float = 0.0
+) -> FloatArray:
+    """Return a mixture as a listener or a model gets it: mono float32 on the 16-bit grid.
+
+    The sound starts `offset_s` after its onset, and is cut or looped to the sentence's length.
+    The mixture's RMS is `MIXTURE_RMS_DB_FS`, or lower if a peak would pass `MAX_PEAK`.
+
+    Parameters
+    ----------
+    tmr_db
+        The target-to-masker ratio: the sound's RMS over the sentence's, in dB.
+    """
+    gains = mixing_gains(sound, sentence, tmr_db=tmr_db, offset_s=offset_s)
+    return mix(excerpt(sound.samples, offset_s, sentence.length), sentence.samples, *gains)
+
+
+def mixing_gains(
+    sound: Clip, sentence: Clip, *, tmr_db: float, offset_s: float = 0.0
+) -> tuple[float, float]:
+    """Return the gains of the sound and of the sentence in their mixture."""
+    if not abs(tmr_db) <= TMR_LIMIT_DB:
+        raise InputError(f"A TMR of {tmr_db} dB is not within ±{TMR_LIMIT_DB} dB. Correct it.")
+    target, masker = excerpt(sound.samples, offset_s, sentence.length), sentence.samples
+    if (target_rms := _rms(target)) == 0:
+        raise InputError(f"{sound.path} is silent from {offset_s} s on. Choose another offset.")
+    ratio = 10 ** (tmr_db / 20) * _rms(masker) / target_rms
+    mixture = np.float32(ratio) * target + masker
+    gain = min(10 ** (MIXTURE_RMS_DB_FS / 20) / _rms(mixture), MAX_PEAK / np.abs(mixture).max())
+    return float(ratio * gain), float(gain)
+
+
+def excerpt(samples: FloatArray, offset_s: float, length: int) -> FloatArray:
+    """Return `length` samples from an offset, going round to the start as often as needed."""
+    start = round(offset_s * SAMPLE_RATE) % len(samples)
+    if start + length <= len(samples):
+        return samples[start : start + length]
+    return np.resize(np.roll(samples, -start), length)
+
+
+def mix(
+    target: FloatArray, masker: FloatArray, target_gain: float, masker_gain: float
+) -> FloatArray:
+    """Add two signals of one length, and round the sum to 16 bits."""
+    mixture = target * np.float32(target_gain * _FULL_SCALE)
+    mixture += masker * np.float32(masker_gain * _FULL_SCALE)
+    np.rint(mixture, out=mixture).clip(-_FULL_SCALE, _FULL_SCALE - 1, out=mixture)
+    mixture *= np.float32(1 / _FULL_SCALE)
+    return mixture
+
+
+def _rms(samples: FloatArray) -> float:
+    # NumPy's own sum, unlike a BLAS dot product, is the same for any number of threads.
+    return float(np.sqrt(np.square(samples).mean()))

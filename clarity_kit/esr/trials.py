@@ -1,0 +1,139 @@
+"""Listeners' trials: a table of listener, sound, sentence, TMR and response."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+import pandas as pd
+
+from clarity_kit.core.errors import InputError, unknown_name
+from clarity_kit.data.files import PathLike
+from clarity_kit.data.tables import Table, read_table
+from clarity_kit.esr.clips import loose_name
+from clarity_kit.esr.mixing import TMR_LIMIT_DB
+
+TRIAL_COLUMNS = ("listener", "sound", "sentence", "offset_s", "tmr_db", "response")
+"""What a listening test writes. `offset_s` may be left out, and other columns are passed over."""
+
+_OTHER_NAMES = {
+    "listener": ("worker", "participant", "subject"),
+    "sound": ("recording",),
+    "tmr_db": ("tmr", "tmr (db)"),
+    "label": ("truth",),
+}
+_YES = ("yes", "true", "1")
+
+logger = logging.getLogger(__name__)
+
+
+def read_trials(path: PathLike) -> pd.DataFrame:
+    """Read trials, and leave out those with no response.
+
+    Returns
+    -------
+    pandas.DataFrame
+        `TRIAL_COLUMNS`, `label` (the true class), `simulated` and `place` (the file and line).
+        A trial in quiet has neither a sentence nor a TMR.
+    """
+    table = read_table(path)
+    trials = pd.DataFrame(
+        {
+            "listener": table.labels(_column(table, "listener")),
+            "sound": table.text(_column(table, "sound")),
+            "sentence": _optional(table, "sentence"),
+            "offset_s": _optional(table, "offset_s", numbers=True).fillna(0.0),
+            "tmr_db": _optional(table, "tmr_db", numbers=True),
+            "response": table.labels("response"),
+            "label": _optional(table, "label"),
+            "simulated": _optional(table, "simulated").map(lambda cell: str(cell).lower() in _YES),
+        }
+    )
+    trials["place"] = [f"{path}, line {line}" for line in trials.index]
+    return _checked(_answered(trials, table.path)).reset_index(drop=True)
+
+
+def listeners_name(trials: pd.DataFrame) -> str:
+    """Return what to call those who gave the responses, wherever a result rests on them."""
+    return "simulated listeners" if trials["simulated"].any() else "listeners"
+
+
+def with_known_names(
+    trials: pd.DataFrame, sounds: Iterable[str], classes: Sequence[str]
+) -> pd.DataFrame:
+    """Spell sounds and classes as the audio does, and give each trial its true class.
+
+    A sound may be named `<class>/<file>`, or by its file or its class alone where that is
+    unambiguous. One that is not among `sounds` keeps its name, and needs a class of its own.
+    """
+    names = _sound_names(sounds)
+    known = trials["sound"].map(lambda name: names.get(_key(name), name))
+    labels = known.str.partition("/")[0].where(known.str.contains("/") | trials["label"].isna())
+    trials = trials.assign(sound=known, label=labels.fillna(trials["label"]))
+    return trials.assign(
+        label=spelt_as(trials, "label", classes, kind="sound or class"),
+        response=spelt_as(trials, "response", classes, kind="class"),
+    )
+
+
+def spelt_as(trials: pd.DataFrame, column: str, names: Iterable[str], *, kind: str) -> pd.Series:
+    """Return a column with each name spelt as in `names`, or refuse the first that is not there."""
+    names = list(names)
+    spellings = {_key(name): name for name in names}
+    exact = set(names)
+    cells = trials[column].map(lambda name: name if name in exact else spellings.get(_key(name)))
+    if cells.isna().any():
+        first = trials[cells.isna()].iloc[0]
+        raise InputError(f"{first['place']}: {unknown_name(kind, first[column], names)}")
+    return cells
+
+
+def _key(name: str) -> str:
+    path = PurePosixPath(name.replace("\\", "/"))
+    is_file_name = path.suffix.lower() in (".wav", ".flac", ".ogg", ".mp3")
+    return loose_name(str(path.with_suffix("") if is_file_name else path))
+
+
+def _sound_names(sounds: Iterable[str]) -> Mapping[str, str]:
+    meanings = defaultdict(set)
+    for name in sounds:
+        for spelling in (name, *name.split("/")):
+            meanings[_key(spelling)].add(name)
+    return {key: names.pop() for key, names in meanings.items() if len(names) == 1}
+
+
+def _column(table: Table, name: str) -> str:
+    return next(filter(table.find, (name, *_OTHER_NAMES.get(name, ()))), name)
+
+
+def _optional(table: Table, name: str, *, numbers: bool = False) -> pd.Series:
+    column = _column(table, name)
+    if table.find(column) is None:
+        return pd.Series(np.nan, table.cells.index, dtype=float if numbers else object)
+    return table.numbers(column) if numbers else table.text(column)
+
+
+def _answered(trials: pd.DataFrame, path: Path) -> pd.DataFrame:
+    answered = trials[trials["response"].notna()]
+    if answered.empty:
+        raise InputError(f"{path} has no responses. Check that it is the right file.")
+    if len(answered) < len(trials):
+        logger.warning("%s: left out %d with no response.", path, len(trials) - len(answered))
+    return answered
+
+
+def _checked(trials: pd.DataFrame) -> pd.DataFrame:
+    faults = {
+        "has no listener. Name one": trials["listener"].isna(),
+        "has no sound. Name one": trials["sound"].isna(),
+        "needs both a sentence and a tmr_db, or in quiet neither. Correct it": (
+            trials["sentence"].isna() != trials["tmr_db"].isna()
+        ),
+        f"has a TMR beyond ±{TMR_LIMIT_DB} dB. Correct it": trials["tmr_db"].abs() > TMR_LIMIT_DB,
+        "has a negative offset. Give seconds from the sound's onset": trials["offset_s"] < 0,
+    }
+    for fault, rows in faults.items():
+        if rows.any():
+            raise InputError(f"{trials['place'][rows].iloc[0]}: the trial {fault}.")
+    return trials
