@@ -18,6 +18,11 @@ class Record(StrictModel):
     format_version: int = 1
     package_version: str = __version__
 
+    @classmethod
+    def default(cls, field: str) -> Any:
+        """Return a field's default, such as the `kind` of this class of record."""
+        return cls.model_fields[field].default
+
 
 R = TypeVar("R", bound=Record)
 
@@ -38,14 +43,14 @@ def read_record(folder: PathLike, schema: type[R]) -> R:
     """Read a folder's record, which must be of the schema's kind."""
     path = Path(folder, RECORD_FILE)
     if not path.is_file():
-        kind = schema.model_fields["kind"].default
+        kind = schema.default("kind")
         raise InputError(f"{folder} has no {RECORD_FILE}. Give a folder that holds a {kind}.")
     return parse_record(read_json(path), schema, source=path)
 
 
 def parse_record(content: Any, schema: type[R], *, source: object) -> R:
     """Check a record's kind and format version, and then its fields."""
-    kind, version = (schema.model_fields[field].default for field in ("kind", "format_version"))
+    kind, version = schema.default("kind"), schema.default("format_version")
     if not isinstance(content, dict) or content.get("kind") != kind:
         raise InputError(f"{source} does not describe a {kind}. Check the path.")
     if content.get("format_version") != version:

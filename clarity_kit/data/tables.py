@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -119,6 +119,15 @@ def write_table(path: PathLike, frame: pd.DataFrame) -> None:
     write_rows(path, [str(name) for name in frame.columns], frame.itertuples(index=False))
 
 
+def parse_rows(lines: Iterable[str], *, source: object) -> Iterator[dict[str, str]]:
+    """Read back exactly what `write_rows` wrote, in which even "NA" is a name."""
+    try:
+        for row in csv.DictReader(lines, restval=""):
+            yield {name: _unescaped(cell) for name, cell in row.items() if name is not None}
+    except csv.Error as error:
+        raise InputError(f"{source} is damaged: {error}. Write it again.") from error
+
+
 def _written_cell(value: Any) -> Any:
     if isinstance(value, str):
         return f"'{value}" if _FORMULA_START.match(value) else value
@@ -127,9 +136,11 @@ def _written_cell(value: Any) -> Any:
 
 def _read_cell(cell: str) -> str | None:
     cell = normal_name(cell.strip())
-    if cell in _MISSING:
-        return None
-    return cell[1:] if cell[0] == "'" and _FORMULA_START.match(cell) else cell
+    return None if cell in _MISSING else _unescaped(cell)
+
+
+def _unescaped(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA_START.match(cell) else cell
 
 
 def _loose(name: str) -> str:

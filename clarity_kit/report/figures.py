@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import matplotlib
+import matplotlib.rcsetup
 from matplotlib.figure import Figure
 
 # Okabe and Ito's palette, with its yellow darkened to show on white.

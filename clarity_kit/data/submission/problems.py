@@ -1,0 +1,77 @@
+"""What can be wrong with a submission, and what to do about each kind of fault."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+from clarity_kit.core.errors import InputError
+
+
+class Fault(Enum):
+    """A kind of problem: its title, its remedy, and whether it makes a submission incomplete."""
+
+    REFUSED = ("The submission cannot be read", "Make it again with `clarity-kit pack`.", True)
+    MISSING_PAIR = ("Missing pairs", "Run the recipe for them.", True)
+    STALE_PAIR = (
+        "Pairs left by an earlier run with other settings",
+        "Run the recipe for them again.",
+        True,
+    )
+    MISSING_FILE = (
+        "Missing files",
+        "Write every stem for every pair, or else only remixes, with CAD1's file names.",
+        True,
+    )
+    DAMAGED = ("Empty, damaged or oversized files", "Write or copy them again.", True)
+    ALTERED = ("Files that differ from the manifest", "Pack the submission again.", True)
+    FORMAT = (
+        "Audio in the wrong format",
+        "Write 16-bit FLAC with the protocol's rate and channels.",
+        True,
+    )
+    LENGTH = (
+        "Audio of the wrong length",
+        "Cut it to the song's segment or, on a split with no segments, keep the whole song.",
+        True,
+    )
+    SCALE = (
+        "Missing or invalid scale files",
+        "Write the peak that the audio was divided by, as one number such as 0.53.",
+        True,
+    )
+    UNUSED_SCALE = (
+        "Scale files that are not applied",
+        "Listeners hear a remix as it is written. Put any gain into the audio.",
+        False,
+    )
+    STRAY = (
+        "Files that are neither scored nor packed",
+        "They belong to no pair of this data, or were left by an earlier run.",
+        False,
+    )
+    UNCHECKED_LENGTH = (
+        "Lengths that could not be checked",
+        "This split has no segments, so checking a length needs the song's mixture file.",
+        False,
+    )
+
+    def __init__(self, title: str, remedy: str, is_error: bool) -> None:
+        self.title, self.remedy, self.is_error = title, remedy, is_error
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """One fault, and a sentence that says where it is."""
+
+    fault: Fault
+    detail: str
+
+
+class InvalidFileError(InputError):
+    """A submitted file that must not be scored."""
+
+    def __init__(self, fault: Fault, detail: str) -> None:
+        super().__init__(fault, detail)
+        self.problem = Problem(fault, detail)
+
+    def __str__(self) -> str:
+        return f"{self.problem.detail} {self.problem.fault.remedy}"
