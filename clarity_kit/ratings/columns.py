@@ -94,6 +94,13 @@ class RatingsFile:
             return _severity_groups(self.table.labels(column))
         return self.table.labels(column) if role in LABELS else self.table.numbers(column)
 
+    def features(self, names: Sequence[str]) -> pd.DataFrame:
+        """Return those of some signal features that the file has."""
+        found = {name: self.table.find(name) for name in names}
+        others = set(self.table.cells.columns) - set(self.columns.values())
+        numbers = {name: self.table.numbers(name) for name in names if found[name] in others}
+        return pd.DataFrame(numbers, self.table.cells.index)
+
     def model_frame(self, formula: Formula) -> pd.DataFrame:
         """Return the columns of a formula, which may name them as the file does or by role."""
         names = [formula.response, *formula.predictors]

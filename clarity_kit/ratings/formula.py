@@ -5,7 +5,9 @@ formulaic expands the operators. No part of a formula is evaluated, in Python or
 """
 
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, TypeAlias
 
 from formulaic.errors import FormulaicError
@@ -57,8 +59,37 @@ class Formula:
         terms = [*self.fixed, *(t for part in self.random for t in (*part.terms, part.group))]
         return variables_of(terms)
 
+    def rewritten(self, replacements: Mapping[str, Sequence[str]]) -> str:
+        """Return the text with some columns each replaced by any number of others.
 
-def variables_of(terms: list[Term] | tuple[Term, ...]) -> list[str]:
+        A column that is replaced by none takes with it every term that it is part of.
+        """
+        if not set(replacements) & {self.response, *self.predictors}:
+            return self.text
+
+        def replace(terms: Sequence[Term]) -> list[Term]:
+            choices = ([replacements.get(name, [name]) for name in term] for term in terms)
+            return [term for choice in choices for term in product(*choice)]
+
+        parts = [_sum_text(replace(self.fixed))] + [
+            f"({_sum_text(terms)} {'|' if part.correlated else '||'} {_term_text(group)})"
+            for part in self.random
+            for group in replace([part.group])
+            if (terms := replace(part.terms))
+        ]
+        return f"{_term_text(replace([(self.response,)])[0])} ~ {' + '.join(parts)}"
+
+
+def _term_text(term: Term) -> str:
+    return ":".join(name if name.isidentifier() else f"`{name}`" for name in term)
+
+
+def _sum_text(terms: list[Term]) -> str:
+    texts = [_term_text(term) for term in terms if term]
+    return " + ".join(texts if () in terms else ["0", *texts]) or "1"
+
+
+def variables_of(terms: Sequence[Term]) -> list[str]:
     """Return the columns that the terms use, in order of appearance."""
     return list(dict.fromkeys(name for term in terms for name in term))
 

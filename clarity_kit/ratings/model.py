@@ -78,7 +78,7 @@ class OrderedBetaFit:
 
     @property
     def family(self) -> pd.DataFrame:
-        """`estimate` and `se` of the `dispersion`, and the `lower_cut` and `upper_cut` in logits."""
+        """`estimate` and `se` of `dispersion`, and of `lower_cut` and `upper_cut` in logits."""
         estimates = pd.Series(vars(self.distribution)).rename_axis("parameter")
         errors = np.sqrt(np.diag(self.estimates.covariance)[-3:]) * [estimates["dispersion"], 1, 1]
         return pd.DataFrame({"estimate": estimates, "se": np.where(errors > 0, errors, np.nan)})

@@ -1,0 +1,147 @@
+"""The CAD1 paper's analysis as one page, with each table as CSV."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from clarity_kit.core.errors import InputError, unknown_name
+from clarity_kit.data.files import PathLike, file_digest
+from clarity_kit.data.records import Record, read_record, record_kind, write_record
+from clarity_kit.ratings.analysis import Analysis
+from clarity_kit.ratings.columns import Reading
+from clarity_kit.ratings.fit import ENGINES
+from clarity_kit.ratings.panel import read_panel
+from clarity_kit.ratings.plan import Plan, load_plan
+from clarity_kit.ratings.report import attributes, checks, features, overview, systems
+from clarity_kit.report import Block, Note, Page, Section, Tab, Table, Text, write_page
+
+_TABS: dict[str, dict[str, Callable[[Analysis], Iterator[Block]]]] = {
+    "Panel": {
+        "The ratings": overview.study,
+        "Audiograms": overview.audiograms,
+        "Mean ratings": overview.descriptives,
+        "Quality against HAAQI": overview.against_haaqi,
+    },
+    "Systems": {
+        "Quality by system and severity": systems.distributions,
+        "The model": systems.model,
+        "Severity within each system": systems.severity_contrasts,
+        "Systems compared": systems.system_contrasts,
+        "Systems compared, allowing for each listener's taste": systems.varying_by_listener,
+    },
+    "Attributes": {"Quality, the attributes and liking": attributes.attributes},
+    "Signal features": {
+        "Screening": features.screening,
+        "Principal components": features.rotated_components,
+        "Ratings on the components": features.component_models,
+        "Components by system and severity": features.component_scores,
+    },
+    "Diagnostics": {
+        "Simulated residuals": checks.simulated_residuals,
+        "A linear mixed model, for comparison": checks.linear_model,
+    },
+}
+
+
+class ReportRecord(Record):
+    """What a report was made from."""
+
+    kind: str = "ratings report"
+    ratings_file: str
+    ratings_sha256: str
+    simulated: bool
+    engine: str
+    reading: dict[str, Any]
+    plan: Plan
+    tables: list[str]
+
+
+def write_ratings_report(
+    file: PathLike,
+    out: PathLike,
+    *,
+    results: PathLike | None = None,
+    listeners: PathLike | None = None,
+    reading: Reading | None = None,
+    plan: PathLike = "cad1",
+    engine: str = "native",
+) -> Path:
+    """Analyse a table of ratings, and return the path of the report's page.
+
+    A section that the data cannot support is left out, and the page says why.
+
+    Parameters
+    ----------
+    results
+        A folder of scores and features, joined by system, song and listener.
+    listeners
+        Audiograms, which then decide each listener's severity.
+    reading
+        Column names, the scale, and the choice to follow the paper exactly.
+    plan
+        An analysis plan, by name or path.
+    """
+    if engine not in ENGINES:
+        raise unknown_name("engine", engine, ENGINES)
+    out, reading, chosen = Path(out), reading or Reading(), load_plan(plan)
+    earlier_tables = _earlier_tables(out)
+    names = chosen.features.candidates
+    panel = read_panel(file, reading, features=names, results=results, listeners=listeners)
+    with threadpool_limits(1):
+        page = _page(Analysis(panel, chosen, reading.as_published, engine))
+    blocks = [block for tab in page.tabs for section in tab.sections for block in section.blocks]
+    tables = [block.csv_name for block in blocks if isinstance(block, Table) and block.csv_name]
+    _check_nothing_is_overwritten(out, set(tables) - earlier_tables)
+    record = ReportRecord(
+        ratings_file=panel.path.name,
+        ratings_sha256=file_digest(file),
+        simulated=panel.simulated,
+        engine=engine,
+        reading=asdict(reading),
+        plan=chosen,
+        tables=tables,
+    )
+    for path in out.glob("*.csv"):
+        if path.name in earlier_tables:
+            path.unlink()
+    write_record(out, record)
+    return write_page(out / "index.html", page)
+
+
+def _earlier_tables(out: Path) -> set[str]:
+    """Return the tables of the report that this one replaces. Nothing else may be replaced."""
+    if record_kind(out) == ReportRecord.model_fields["kind"].default:
+        return set(read_record(out, ReportRecord).tables)
+    _check_nothing_is_overwritten(out, {"index.html", "record.json"})
+    return set()
+
+
+def _check_nothing_is_overwritten(out: Path, names: set[str]) -> None:
+    for name in sorted(names):
+        if (out / name).exists():
+            raise InputError(f"{out / name} is not part of a ratings report. Give another folder.")
+
+
+def _page(analysis: Analysis) -> Page:
+    tabs = [
+        Tab(tab, [Section(title, _blocks(make, analysis)) for title, make in sections.items()])
+        for tab, sections in _TABS.items()
+    ]
+    if analysis.panel.simulated:
+        warning = Note("SIMULATED DATA. No listener gave these ratings, so they show nothing real.")
+        return Page("Ratings report: simulated data", tabs, [warning])
+    return Page("Ratings report", tabs)
+
+
+def _blocks(make: Callable[[Analysis], Iterator[Block]], analysis: Analysis) -> list[Block]:
+    """Return as much of a section as the data supports, and the reason for the rest."""
+    blocks: list[Block] = []
+    try:
+        for block in make(analysis):
+            blocks.append(block)
+    except InputError as error:
+        blocks.append(Text(f"{'The rest is left' if blocks else 'Left'} out. {error}"))
+    return blocks

@@ -1,0 +1,119 @@
+"""The sections on quality by system and severity."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from clarity_kit.core.errors import InputError
+from clarity_kit.ratings.analysis import Analysis, Model
+from clarity_kit.ratings.contrasts import ALPHA
+from clarity_kit.ratings.report import drawing
+from clarity_kit.ratings.report.common import levels, model_heading, model_tables, table
+from clarity_kit.ratings.report.overview import few_listeners
+from clarity_kit.report import Block, Plot, Text, plot, series_style
+
+_ADJUSTED = {
+    "tukey": "adjusted by Tukey's method",
+    "bonferroni": "adjusted by Bonferroni's method",
+    "none": "not adjusted for the number of pairs",
+}
+
+
+def distributions(analysis: Analysis) -> Iterator[Block]:
+    """The paper's Figure 4."""
+    frame = analysis.panel.frame
+
+    def draw(figure: Figure) -> None:
+        axes = figure.subplots()
+        drawing.system_boxes(axes, frame, "quality", "Rated quality")
+        drawing.legend_above(figure, axes)
+
+    yield from few_listeners(analysis)
+    size = drawing.width_for(frame["system"].nunique()), 4
+    yield plot(draw, f"Rated quality (the paper's Figure 4). {drawing.BOXES}", size_inches=size)
+
+
+def model(analysis: Analysis) -> Iterator[Block]:
+    """The paper's Table 4."""
+    yield from model_heading(analysis.systems)
+    yield from model_tables(analysis.systems, "systems", "Table 4")
+
+
+def severity_contrasts(analysis: Analysis) -> Iterator[Block]:
+    """The paper's Table 5."""
+    pairs = _pairs(analysis, analysis.systems, "severity")
+    yield table(pairs, "severity_contrasts", f"{_pairs_caption(analysis)} (the paper's Table 5).")
+
+
+def system_contrasts(analysis: Analysis) -> Iterator[Block]:
+    """The contrasts of the paper's supplement."""
+    pairs = _pairs(analysis, analysis.systems, "system")
+    yield Text(
+        "As in the paper, this takes every listener to rank the systems alike, which overstates "
+        "certainty if they do not. The next section drops that assumption."
+    )
+    yield from _means(analysis.systems, "marginal_means")
+    yield table(pairs, "system_contrasts", f"{_pairs_caption(analysis)}.")
+
+
+def varying_by_listener(analysis: Analysis) -> Iterator[Block]:
+    """The system contrasts again, with each listener's own liking for each system."""
+    simple, varying = analysis.systems, analysis.systems_by_listener
+    before, after = (_pairs(analysis, model, "system") for model in (simple, varying))
+    growth = (after["se"] / after["odds_ratio"]) / (before["se"] / before["odds_ratio"])
+    yield from model_heading(varying)
+    yield Text(
+        f"This goes beyond the paper. Standard errors are {growth.median():.2f} times as large "
+        f"(median), and {(after['p'] < ALPHA).sum()} of {after['p'].count()} pairs differ at "
+        f"p < {ALPHA}, against {(before['p'] < ALPHA).sum()} above. AIC is {varying.fit.aic:.1f}, "
+        f"against {simple.fit.aic:.1f}; lower is better."
+    )
+    yield table(
+        varying.fit.random_effects, "by_listener_random_effects", "Random effects, in logits."
+    )
+    yield table(varying.fit.wald_tests(), "by_listener_tests", "Type II Wald tests.")
+    yield from _means(varying, "by_listener_marginal_means")
+    both = after.assign(p_intercepts_only=before["p"])
+    yield table(both, "by_listener_system_contrasts", f"{_pairs_caption(analysis)}.")
+
+
+def _pairs(analysis: Analysis, model: Model, factor: str) -> pd.DataFrame:
+    if factor not in model.factors:
+        raise InputError(" ".join([f"The model has no {factor} term.", *model.changes]))
+    return model.fit.pairs(factor, by=model.factors, adjust=analysis.plan.adjustment)
+
+
+def _pairs_caption(analysis: Analysis) -> str:
+    return (
+        "Odds ratios, above 1 where the first is rated higher. The p-values and 95% limits are "
+        f"{_ADJUSTED[analysis.plan.adjustment]} within each family"
+    )
+
+
+def _means(model: Model, name: str) -> Iterator[Block]:
+    means = model.fit.marginal_means("system", by=["severity"] * ("severity" in model.factors))
+    yield _means_plot(means)
+    yield table(
+        means, name, "The mean of ratings inside the scale, for a typical listener and song."
+    )
+
+
+def _means_plot(means: pd.DataFrame) -> Plot:
+    systems, groups = levels(means, "system"), drawing.by_severity(means)
+
+    def draw(figure: Figure) -> None:
+        axes = figure.subplots()
+        for position, (severity, rows) in enumerate(groups):
+            centres, style = rows["interior_mean"], series_style(position) | {"linestyle": ""}
+            places = drawing.dodged(len(systems), len(groups), position)
+            reach = [centres - rows["low"], rows["high"] - centres]
+            axes.errorbar(places, centres, reach, label=drawing.short(severity), **style)
+        drawing.system_axis(axes, systems, "Modelled quality")
+        drawing.legend_above(figure, axes)
+
+    caption = (
+        "Marginal means with 95% intervals. These include the spread of listeners and songs, which "
+        "cancels between systems, so two that overlap can still differ."
+    )
+    return plot(draw, caption, size_inches=(drawing.width_for(len(systems)), 3.6))
