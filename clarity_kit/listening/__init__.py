@@ -1,1 +1,1 @@
-"""Listening tests in the browser."""
+"""Listening tests in the browser: building a study, serving it, and exporting its responses."""

@@ -1,0 +1,96 @@
+"""What a study has collected: the table for the analyses, and everyone's progress."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from clarity_kit.core.errors import InputError
+from clarity_kit.data.files import PathLike
+from clarity_kit.data.records import RECORD_FILE, record_kind
+from clarity_kit.data.tables import write_table
+from clarity_kit.listening.database import Participant
+from clarity_kit.listening.definition import (
+    AUDIO_COLUMNS,
+    CONDUCT_COLUMNS,
+    DESIGN_COLUMNS,
+    RatingsTest,
+)
+from clarity_kit.listening.study import DATABASE_FILE, LINKS_FILE, STUDY_KIND, Study, open_study
+
+_RECOGNITION_COLUMNS = ("listener", "sound", "sentence", "tmr_db", "response", "label", "correct")
+
+
+def read_responses(folder: PathLike) -> pd.DataFrame:
+    """Return a row for each trial that has been answered, leaving out the practice."""
+    with open_study(folder) as study:
+        rows = [row for each in study.database.participants() for row in _rows(study, each)]
+        return pd.DataFrame(rows, columns=_columns(study))
+
+
+def export_responses(folder: PathLike, out: PathLike) -> int:
+    """Write the CSV that `ratings report` or `esr train --trials` reads. Return its row count."""
+    out = Path(out)
+    is_in_a_study = record_kind(out.parent) == STUDY_KIND
+    if is_in_a_study and out.name.casefold().startswith((DATABASE_FILE, LINKS_FILE, RECORD_FILE)):
+        raise InputError(f"{out} is part of a study. Choose another name for the export.")
+    if out.suffix.lower() != ".csv":
+        raise InputError(f"The export is CSV, so {out} must end in .csv. Change the name.")
+    responses = read_responses(folder)
+    write_table(out, responses)
+    return len(responses)
+
+
+def read_progress(folder: PathLike) -> pd.DataFrame:
+    """Return a row for each participant: their stage, trials done, and last response's time."""
+    with open_study(folder) as study:
+        return pd.DataFrame([_progress(study, each) for each in study.database.participants()])
+
+
+def _columns(study: Study) -> list[str]:
+    test = study.record.test
+    if isinstance(test, RatingsTest):
+        ratings = (scale.column for scale in test.scales)
+        return [*DESIGN_COLUMNS, *ratings, *AUDIO_COLUMNS, *CONDUCT_COLUMNS]
+    return [*_RECOGNITION_COLUMNS, *CONDUCT_COLUMNS]
+
+
+def _rows(study: Study, participant: Participant) -> Iterator[dict[str, Any]]:
+    visits: dict[str, int] = {}
+    for response in study.database.responses(participant.name):
+        visit = visits.setdefault(response.conduct["visit"], len(visits) + 1)
+        if response.trial.is_practice:
+            continue
+        condition = response.trial.stimulus.condition
+        yield {
+            **participant.details,
+            **condition,
+            **_answer_cells(participant.name, response.answer, condition),
+            **response.conduct,
+            "trial": response.trial.number,
+            "visit": visit,
+            "saved_at": response.saved_at,
+            "synthetic": "yes" if study.record.synthetic else "no",
+        }
+
+
+def _answer_cells(name: str, answer: Any, condition: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(answer, dict):
+        return {"participant_id": name, **answer}
+    return {"listener": name, "response": answer, "correct": int(answer == condition["label"])}
+
+
+def _progress(study: Study, participant: Participant) -> dict[str, Any]:
+    position = study.database.position(participant.name)
+    done, total = study.database.counts(participant.name, is_practice=False)
+    last = study.database.response(participant.name, position.step - 1)
+    return {
+        "listener": participant.name,
+        "stage": "not started" if position.phase == "consent" else position.phase,
+        "done": done,
+        "total": total,
+        "consented_at": participant.consented_at,
+        "last_response_at": last.saved_at if last else None,
+        **{key: value for key, value in participant.details.items() if key in AUDIO_COLUMNS},
+    }
