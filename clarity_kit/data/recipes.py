@@ -4,16 +4,20 @@ import importlib.metadata
 import importlib.resources
 import importlib.util
 import sys
-from collections.abc import Callable
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from clarity_kit.core.errors import InputError, unknown_name
 from clarity_kit.data.bundled import bundled_folder
-from clarity_kit.data.files import PathLike, existing_file, file_digest, fingerprint
+from clarity_kit.data.files import PathLike, existing_file, file_digest, fingerprint, read_yaml
+from clarity_kit.data.names import is_clutter
 
 RECIPE_FILE = "recipe.yaml"
 ENTRY_POINT_GROUP = "clarity_kit.recipes"
+MUSIC_TRACK = "music"
 
 
 def bundled_recipes() -> dict[str, Path]:
@@ -37,6 +41,8 @@ def find_recipe(name_or_folder: PathLike) -> Path:
     """Return the folder of a recipe that is given as a folder or by name."""
     if Path(name_or_folder, RECIPE_FILE).is_file():
         return Path(name_or_folder).resolve()
+    if Path(name_or_folder).name == RECIPE_FILE:
+        return existing_file(name_or_folder).resolve().parent
     name = str(name_or_folder)
     known = bundled_recipes()
     if name not in known:
@@ -48,9 +54,33 @@ def find_recipe(name_or_folder: PathLike) -> Path:
     raise unknown_name("recipe", name, known)
 
 
+def read_recipe_file(folder: Path) -> dict[str, Any]:
+    """Return a recipe's YAML as plain data, with the `track` that it is for."""
+    content = read_yaml(folder / RECIPE_FILE)
+    if not isinstance(content, dict):
+        raise InputError(f"{folder / RECIPE_FILE} must hold `key: value` lines. Correct it.")
+    return {"track": MUSIC_TRACK} | content
+
+
 def recipe_code_digest(folder: Path) -> str:
-    """Return a digest of a recipe's Python files."""
-    return fingerprint({path.name: file_digest(path) for path in folder.glob("*.py")})
+    """Return a digest of a recipe's Python files, and those of the packages beside them."""
+    packages = (marker.parent for marker in folder.glob("*/__init__.py"))
+    files = [*folder.glob("*.py"), *(path for each in packages for path in each.rglob("*.py"))]
+    return fingerprint(
+        {
+            path.relative_to(folder).as_posix(): file_digest(path)
+            for path in files
+            if not is_clutter(path.name)
+        }
+    )
+
+
+def describe_exception(error: BaseException, folder: Path) -> str:
+    """Return an exception's type and text, with the last line of the recipe's code that it met."""
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if Path(frame.filename).is_relative_to(folder)]
+    place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+    return f"{type(error).__name__}: {error}{place}"
 
 
 def load_function(folder: Path, reference: str) -> Callable[..., Any]:
@@ -75,7 +105,30 @@ def _import_file(path: Path, module_name: str) -> None:
         raise InputError(f"{path} is not a Python file. Name a function as file.py:name.")
     sys.modules[module_name] = module = importlib.util.module_from_spec(specification)
     try:
-        specification.loader.exec_module(module)
-    except Exception as error:
+        with _siblings_importable(path.parent):
+            specification.loader.exec_module(module)
+    except (Exception, SystemExit) as error:
         del sys.modules[module_name]
-        raise InputError(f"{path} failed to load: {type(error).__name__}: {error}") from error
+        cause = describe_exception(error, path.parent)
+        raise InputError(f"{path} failed to load: {cause}") from error
+
+
+@contextmanager
+def _siblings_importable(folder: Path) -> Iterator[None]:
+    """Let a recipe's file import those beside it, without leaving them for another recipe.
+
+    No bytecode is written, since it can hide an edit made within the same second.
+    """
+    before, writes_no_bytecode = set(sys.modules), sys.dont_write_bytecode
+    sys.path.insert(0, str(folder))
+    sys.dont_write_bytecode = True
+    importlib.invalidate_caches()
+    try:
+        yield
+    finally:
+        sys.path.remove(str(folder))
+        sys.dont_write_bytecode = writes_no_bytecode
+        for name in set(sys.modules) - before:
+            top = folder / name.partition(".")[0]
+            if top.with_suffix(".py").is_file() or (top / "__init__.py").is_file():
+                del sys.modules[name]

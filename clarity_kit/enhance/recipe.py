@@ -1,0 +1,216 @@
+"""A music recipe: its YAML, with overrides applied and every setting checked."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import NonNegativeFloat
+
+from clarity_kit.core.errors import InputError, unknown_name
+from clarity_kit.data.files import PathLike
+from clarity_kit.data.models import StrictModel, validated
+from clarity_kit.data.recipes import (
+    MUSIC_TRACK,
+    RECIPE_FILE,
+    find_recipe,
+    read_recipe_file,
+    recipe_code_digest,
+)
+from clarity_kit.data.settings import compose_values, override_key, take_choice
+from clarity_kit.enhance.parameters import Parameters
+from clarity_kit.enhance.separators import SEPARATORS, OwnSeparator, Separator
+from clarity_kit.enhance.step import Code, Step, check_signal_parameter
+from clarity_kit.enhance.steps.context import context_seconds_of
+
+STAGES = ("remix", "amplify", "output")
+_NO_SEPARATOR = ("none", "None")
+_Steps = dict[str, dict[str, Any] | None] | None
+
+
+class _RecipeFile(StrictModel):
+    track: str
+    description: str = ""
+    notes: str = ""
+    separator: str | dict[str, Any] | None = None
+    slot: dict[str, Any] | None = None
+    remix: _Steps = None
+    amplify: _Steps = None
+    output: _Steps = None
+    soft_clip: bool = True
+
+
+class _StepOptions(StrictModel):
+    """The keys of a step that are not its function's settings."""
+
+    step: str
+    enabled: bool = True
+    remix_only: bool = False
+    gives_stems: bool = False
+    context_seconds: NonNegativeFloat | None = None
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Everything between a mixture and the protocol's output stage."""
+
+    name: str
+    settings: dict[str, Any]
+    separator_name: str | None
+    separator: Separator | None
+    slot: Step | None
+    remix: tuple[Step, ...]
+    amplify: tuple[Step, ...]
+    output: tuple[Step, ...]
+    soft_clip: bool
+    gives_stems: bool
+
+    def steps_identity(self) -> list[Any]:
+        """Return plain data that changes with any step's code, setting or file."""
+        steps = (self.slot, *self.remix, *self.amplify, *self.output)
+        return [self.soft_clip, *(step.identity() for step in steps if step)]
+
+
+def load_recipe(name_or_folder: PathLike, overrides: Sequence[str] = ()) -> Recipe:
+    """Load a recipe by name or folder, with `key=value` overrides. This imports its code."""
+    folder = find_recipe(name_or_folder)
+    chosen_separator, overrides = take_choice("separator", overrides)
+    loader = _Loader(folder, recipe_code_digest(folder), [*map(override_key, overrides)])
+    defaults = loader.defaults(_read(folder), chosen_separator)
+    recipe = loader.recipe(compose_values(defaults, overrides))
+    _check_order(recipe)
+    return recipe
+
+
+def _read(folder: Path) -> _RecipeFile:
+    content, path = read_recipe_file(folder), folder / RECIPE_FILE
+    if content["track"] != MUSIC_TRACK:
+        raise InputError(
+            f"{folder.name} is a recipe for the {content['track']} track, not for music. "
+            "See: clarity-kit esr --help"
+        )
+    for key in content.keys() - _RecipeFile.model_fields.keys():
+        raise InputError(f"{path}: {unknown_name('key', str(key), _RecipeFile.model_fields)}")
+    return validated(_RecipeFile, content, source=path)
+
+
+@dataclass(frozen=True)
+class _Loader:
+    folder: Path
+    code_digest: str
+    typed_keys: list[str]
+
+    def defaults(self, file: _RecipeFile, chosen_separator: str | None) -> dict[str, Any]:
+        """Return every key that can be overridden, with its value from the file or the code."""
+        values: dict[str, Any] = {
+            "separator": self._separator_defaults(file.separator, chosen_separator)
+        }
+        if file.slot:
+            values["slot"] = self._step_defaults("slot", file.slot)
+        for stage in STAGES:
+            if steps := getattr(file, stage):
+                values[stage] = {
+                    label: self._step_defaults(f"{stage}.{label}", {"step": label} | (given or {}))
+                    for label, given in steps.items()
+                }
+        return values | {"soft_clip": file.soft_clip}
+
+    def recipe(self, values: dict[str, Any]) -> Recipe:
+        """Build the steps from their final values."""
+        file = validated(_RecipeFile, values | {"track": MUSIC_TRACK}, source="A setting")
+        separator = values["separator"]
+        slot = self._step("slot", file.slot) if file.slot else None
+        remix, amplify, output = (self._steps(stage, values.get(stage)) for stage in STAGES)
+        return Recipe(
+            name=self.folder.name,
+            settings=values,
+            separator_name=separator["name"] if separator else None,
+            separator=self._separator(separator) if separator else None,
+            slot=slot,
+            remix=remix,
+            amplify=amplify,
+            output=output,
+            soft_clip=file.soft_clip,
+            gives_stems=bool(separator or (slot and _options("slot", values["slot"]).gives_stems)),
+        )
+
+    def _code(self, reference: str) -> Code:
+        return Code(reference, self.folder, self.code_digest)
+
+    def _parameters(self, function: Any, place: str) -> Parameters:
+        return Parameters.of(function, place=place, folder=self.folder)
+
+    def _step_defaults(self, place: str, given: dict[str, Any]) -> dict[str, Any]:
+        code = self._code(_options(place, given).step)
+        check_signal_parameter(code, place, may_take_stems=place.startswith("remix."))
+        options = {key: given[key] for key in _StepOptions.model_fields if key in given}
+        settings = {key: value for key, value in given.items() if key not in options}
+        optional = {} if code.is_built_in else {"context_seconds": None}
+        parameters = self._parameters(code.function, place)
+        return options | {"enabled": True} | optional | options | parameters.with_defaults(settings)
+
+    def _steps(self, stage: str, steps: _Steps) -> tuple[Step, ...]:
+        built = (
+            self._step(f"{stage}.{label}", each or {}) for label, each in (steps or {}).items()
+        )
+        return tuple(step for step in built if step)
+
+    def _step(self, place: str, values: dict[str, Any]) -> Step | None:
+        options = _options(place, values)
+        if f"{place}.step" in self.typed_keys:
+            raise InputError(f"{place}.step cannot be overridden. Change it in {RECIPE_FILE}.")
+        if not options.enabled:
+            return None
+        code = self._code(options.step)
+        arguments = self._parameters(code.function, place).arguments(values, self.typed_keys)
+        context_seconds = options.context_seconds
+        if context_seconds is None:
+            context_seconds = context_seconds_of(code.function, arguments)
+        return Step(place, code, arguments, context_seconds, options.remix_only)
+
+    def _separator_defaults(
+        self, written: str | dict[str, Any] | None, chosen: str | None
+    ) -> dict[str, Any] | None:
+        given = dict(written) if isinstance(written, dict) else {"name": written}
+        if chosen is not None and chosen != given.get("name"):
+            given = {"name": chosen}
+        if "name" not in given:
+            raise InputError(f"The separator in {self.folder / RECIPE_FILE} needs a `name:`.")
+        if (name := str(given.pop("name"))) in _NO_SEPARATOR:
+            return None
+        return {"name": name} | self._separator_parameters(name).with_defaults(given)
+
+    def _separator_parameters(self, name: str) -> Parameters:
+        code = self._code(name)
+        if code.is_built_in:
+            if name not in SEPARATORS:
+                raise unknown_name("separator", name, [*SEPARATORS, "none"])
+            return self._parameters(SEPARATORS[name], "separator")
+        check_signal_parameter(code, "separator", may_take_stems=False)
+        return self._parameters(code.function, "separator")
+
+    def _separator(self, values: dict[str, Any]) -> Separator:
+        if "separator.name" in self.typed_keys:
+            raise InputError(f"Choose the separator with separator={values['name']}")
+        code = self._code(values["name"])
+        arguments = self._separator_parameters(code.reference).arguments(values, self.typed_keys)
+        if code.is_built_in:
+            return SEPARATORS[code.reference](**arguments)
+        return OwnSeparator(Step("separator", code, arguments, math.inf))
+
+
+def _options(place: str, values: dict[str, Any]) -> _StepOptions:
+    options = {key: value for key, value in values.items() if key in _StepOptions.model_fields}
+    return validated(_StepOptions, options, source=f"The step {place}")
+
+
+def _check_order(recipe: Recipe) -> None:
+    if recipe.slot and (recipe.separator or recipe.remix or recipe.amplify):
+        raise InputError(
+            f"{recipe.name} replaces the whole slot with one function, so it takes no separator "
+            "and no remix or amplify steps. Remove them, or move the function under `amplify:`."
+        )
+    for step in recipe.remix:
+        if step.takes_stems and not recipe.separator:
+            raise InputError(f"The step {step.place} needs stems. Give separator=spectral, say.")
