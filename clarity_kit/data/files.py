@@ -78,7 +78,7 @@ def write_atomically(path: PathLike) -> Iterator[Path]:
     """Yield a temporary path that replaces `path` if the block succeeds."""
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
+    partial = path.with_name(f"{_partial_prefix(path)}{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
     try:
         yield partial
         partial.replace(path)
@@ -108,6 +108,16 @@ def remove_partial_files(folder: Path) -> None:
         for name in names:
             if name.endswith(PARTIAL_SUFFIX):
                 Path(parent, name).unlink(missing_ok=True)
+
+
+def remove_partial_versions(path: Path) -> None:
+    """Remove what killed writers of one file left beside it."""
+    for partial in path.parent.glob(f"{_partial_prefix(path)}*{PARTIAL_SUFFIX}"):
+        partial.unlink(missing_ok=True)
+
+
+def _partial_prefix(path: Path) -> str:
+    return f".{fingerprint(path.name)[:8]}-"
 
 
 def file_digest(path: PathLike) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field
+from pydantic_core import from_json
 
 from clarity_kit.core.errors import InputError
 from clarity_kit.data.files import decode_text
@@ -62,9 +63,10 @@ def _own_json(
 ) -> dict[str, Any] | None:
     if name not in files:
         return None
+    text = _text(files[name], max_bytes, submission / name)
     try:
-        content = json.loads(_text(files[name], max_bytes, submission / name))
-    except (json.JSONDecodeError, RecursionError) as error:
+        content = from_json(text, allow_inf_nan=False)
+    except ValueError as error:
         raise InputError(f"{submission / name} is not valid JSON: {error}.") from error
     is_own = isinstance(content, dict) and content.get("kind") == schema.default("kind")
     return content if is_own else None

@@ -48,7 +48,9 @@ class SignalFiles:
     @property
     def digest(self) -> str:
         """A key for the files and for what they are checked against."""
-        return fingerprint(self.sha256, self.lengths.seconds[self.signal.output])
+        output, lengths = self.signal.output, self.lengths
+        required = (output.model_dump(), lengths.seconds[output], lengths.tolerance_seconds)
+        return fingerprint(self.sha256, required)
 
     def decode(self) -> FloatArray:
         """Return the samples, shaped (channels, time), with any scale applied."""
@@ -106,6 +108,11 @@ class PairFiles:
         """`<listener>/<song>`."""
         return pair_key(self.song, self.listener)
 
+    @property
+    def over_full_scale_share(self) -> float | None:
+        """How much of the remix was beyond ±1 before the output stage, if `run` recorded it."""
+        return self.entry.over_full_scale_share if self.entry else None
+
     def absence(self) -> Problem | None:
         """Say why none of this pair can be used, if that is so."""
         if not self.members:
@@ -113,6 +120,10 @@ class PairFiles:
         if self.entry is None:
             return Problem(Fault.STALE_PAIR, f"{self.folder} is not from the recorded run.")
         return None
+
+    def has(self, signal: Signal) -> bool:
+        """Tell whether a signal's audio file is there, without reading it."""
+        return not self.absence() and signal.audio_file(self.listener, self.song) in self.members
 
     def read(self, signal: Signal) -> FloatArray:
         """Return a signal's samples, shaped (channels, time), or raise `InvalidFileError`."""

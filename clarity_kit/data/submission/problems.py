@@ -1,5 +1,6 @@
 """What can be wrong with a submission, and what to do about each kind of fault."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum
 
@@ -65,6 +66,11 @@ class Problem:
     fault: Fault
     detail: str
 
+    def __post_init__(self) -> None:
+        # A stranger's file name may hold terminal escapes, or bytes that are not text.
+        printable = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in self.detail)
+        object.__setattr__(self, "detail", printable)
+
 
 class InvalidFileError(InputError):
     """A submitted file that must not be scored."""
@@ -75,3 +81,19 @@ class InvalidFileError(InputError):
 
     def __str__(self) -> str:
         return f"{self.problem.detail} {self.problem.fault.remedy}"
+
+
+def describe_problems(problems: Iterable[Problem], *, most: int | None = None) -> str:
+    """Return problems as text, grouped under their remedies, with at most `most` of each kind."""
+    details: dict[Fault, list[str]] = {fault: [] for fault in Fault}
+    for problem in problems:
+        details[problem.fault].append(problem.detail)
+    return "\n\n".join(_group(fault, found, most) for fault, found in details.items() if found)
+
+
+def _group(fault: Fault, details: list[str], most: int | None) -> str:
+    level = "Error" if fault.is_error else "Note"
+    lines = [f"{level}: {fault.title} ({len(details)}). {fault.remedy}", *details[:most]]
+    if most is not None and len(details) > most:
+        lines.append(f"... and {len(details) - most} more.")
+    return "\n  ".join(lines)

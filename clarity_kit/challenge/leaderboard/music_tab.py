@@ -1,0 +1,187 @@
+"""A board's tab of the leaderboard."""
+
+import pandas as pd
+
+from clarity_kit.challenge.leaderboard import plots
+from clarity_kit.challenge.leaderboard.board import (
+    RANKED,
+    Board,
+    estimate_columns,
+)
+from clarity_kit.challenge.leaderboard.system_page import page_path
+from clarity_kit.challenge.scoring.results import REMIX_SCORE, STEM_SCORE
+from clarity_kit.core.listener import EARS
+from clarity_kit.core.severity import SEVERITY_GROUPS
+from clarity_kit.data.submission.layout import OVER_FULL_SCALE, REMIX
+from clarity_kit.report import Block, Link, Note, Section, Tab, Table, Text
+
+SMALLEST_GROUP_SHOWN = 3
+
+_UNRANKED = {
+    "oracle": "Oracle systems were given the true stems. They are an upper bound, never ranked.",
+    "incomplete": "Incomplete systems have missing or invalid files. Their means cover only the "
+    "pairs that could be scored, and they are not ranked.",
+    "unreadable": "Unreadable submissions could not be opened safely, and have no scores.",
+}
+
+
+def music_tab(board: Board, standings: pd.DataFrame, *, title: str, show_listeners: bool) -> Tab:
+    """Return the tab. `standings` are the board's, perhaps with rated quality added."""
+    sections = [Section("Ranking", _ranking(board, standings))]
+    if systems := standings["system"][standings["pairs_scored"] > 0].tolist():
+        sections += [
+            Section("By severity of hearing loss", _by_severity(board, systems)),
+            Section("By stem and ear", _by_stem_and_ear(board, systems)),
+            Section("Loudness and clipping", _loudness_and_clipping(board, systems)),
+        ]
+    return Tab(title, [*sections, Section("Listeners", _listeners(board, show_listeners))])
+
+
+def _ranking(board: Board, standings: pd.DataFrame) -> list[Block]:
+    blocks: list[Block] = [Text(f"Scored on {board.description}.")]
+    if board.record.synthetic:
+        blocks.append(Note("These songs and listeners are synthetic. They only show the workflow."))
+    if "ratings_simulated" in standings and standings["ratings_simulated"].any():
+        blocks.append(Note("The quality ratings are simulated. No listener gave them."))
+    blocks.append(_standings_table(standings))
+    blocks += [Text(why) for status, why in _UNRANKED.items() if status in set(standings["status"])]
+    if standings["pairs_scored"].any():
+        blocks += _differences(board, standings[standings["pairs_scored"] > 0])
+    return blocks
+
+
+def _standings_table(standings: pd.DataFrame) -> Table:
+    columns = {
+        "Rank": standings["rank"],
+        "System": [Link(name, page_path(name)) for name in standings["system"]],
+        "Separator": standings["separator"].map(plots.shortened),
+        "Remix HAAQI": standings["remix_haaqi"],
+        "Remix 95% interval": _intervals(standings, "remix", ".3f"),
+        "Stem HAAQI": standings["stem_haaqi"],
+        "Stem 95% interval": _intervals(standings, "stem", ".3f"),
+    }
+    if "quality" in standings:
+        columns["Rated quality"] = standings["quality"]
+        columns["Rated 95% interval"] = _intervals(standings, "quality", ".1f")
+    if (standings["status"] != RANKED).any():
+        columns["Not ranked"] = standings["status"].replace(RANKED, "")
+    return Table(
+        pd.DataFrame(columns),
+        "Ranked by mean remix HAAQI, from 0 to 1. A rank is 1 plus the number of systems that are "
+        "clearly better, so systems that cannot be told apart share one. Intervals come from a "
+        "bootstrap over both songs and listeners.",
+        formats={"Rated quality": ".1f"},
+    )
+
+
+def _intervals(standings: pd.DataFrame, prefix: str, format_: str) -> list[str]:
+    ends = standings[list(estimate_columns(prefix)[1:])].itertuples(index=False)
+    return ["" if pd.isna(low) else f"{low:{format_}} to {high:{format_}}" for low, high in ends]
+
+
+def _differences(board: Board, standings: pd.DataFrame) -> list[Block]:
+    by_system = standings.set_index("system")
+    panels = {"Remix HAAQI": by_system[list(estimate_columns("remix"))]}
+    columns: dict[str, object] = {"System": standings["system"]}
+    for other in board.comparisons:
+        prefix, name = f"minus_{other.name}", plots.shortened(other.name)
+        panels[f"Minus {name}"] = by_system[list(estimate_columns(prefix))]
+        columns[f"Minus {name}"] = standings[estimate_columns(prefix)[0]]
+        columns[f"95% interval ({name})"] = _intervals(standings, prefix, "+z.3f")
+    caption = "Means with 95% intervals. Hollow grey points are not ranked."
+    figure = plots.interval_plot(panels, by_system["status"] == RANKED, caption)
+    if not board.comparisons:
+        return [figure, Text("There is no complete baseline here to take differences from.")]
+    caption = "Differences in remix HAAQI, paired by song and listener."
+    return [figure, Table(pd.DataFrame(columns), caption, dict.fromkeys(list(panels)[1:], "+z.3f"))]
+
+
+def _by_severity(board: Board, systems: list[str]) -> list[Block]:
+    panels = _severity_panels(
+        board, systems, {"Remix HAAQI": REMIX_SCORE, "Stem HAAQI": STEM_SCORE}
+    )
+    return [
+        plots.dot_plot(panels, "Mean HAAQI in each severity group."),
+        _side_by_side(panels, "Mean HAAQI in each severity group.", ".3f"),
+    ]
+
+
+def _by_stem_and_ear(board: Board, systems: list[str]) -> list[Block]:
+    stems = board.record.protocol.stems
+    columns = {f"Remix, {ear}": f"{REMIX}_{ear}" for ear in EARS}
+    columns |= {f"{stem.title()}, {ear}": f"{ear}_{stem}" for stem in stems for ear in EARS}
+    means = board.pairs.groupby("system")[list(columns.values())].mean().loc[systems]
+    means = means.set_axis(list(columns), axis=1).dropna(axis=1, how="all")
+    caption = "Mean HAAQI for each signal and ear. Systems that only remix have no stem scores."
+    if silent := max(result.record.silent_references for result in board.results):
+        caption += f" {silent} cells of each system's scores are left out: the reference is silent."
+    return [Table(means.rename_axis("System").reset_index(), caption)]
+
+
+def _loudness_and_clipping(board: Board, systems: list[str]) -> list[Block]:
+    loudness = _severity_panels(board, systems, {"Loudness (LUFS)": "Loud"})
+    shares = {"Over full scale (%)": OVER_FULL_SCALE, "At full scale (%)": "FullScaleShare"}
+    clipping = {
+        label: 100 * frame for label, frame in _severity_panels(board, systems, shares).items()
+    }
+    explanation = (
+        "Over full scale is the share of a remix's samples beyond ±1 before the output stage, as "
+        "the entrant's run recorded it; soft clipping hides it afterwards. At full scale is "
+        "measured on the submitted file."
+    )
+    if not loudness | clipping:
+        return []
+    return [
+        plots.dot_plot(loudness | clipping, f"Means in each severity group. {explanation}"),
+        *([_side_by_side(loudness, "Mean loudness of the remixes.", ".1f")] if loudness else []),
+        _side_by_side(clipping, "Mean share of the remixes' samples.", ".2f"),
+    ]
+
+
+def _severity_panels(
+    board: Board, systems: list[str], columns: dict[str, str]
+) -> dict[str, pd.DataFrame]:
+    panels = {label: board.by_severity(column).loc[systems] for label, column in columns.items()}
+    return {label: frame for label, frame in panels.items() if frame.notna().any(axis=None)}
+
+
+def _side_by_side(panels: dict[str, pd.DataFrame], caption: str, format_: str) -> Table:
+    frames = [
+        frame.rename(columns=str.lower).add_prefix(f"{name}, ") for name, frame in panels.items()
+    ]
+    table = pd.concat(frames, axis=1).rename_axis("System")
+    return Table(table.reset_index(), caption, dict.fromkeys(table.columns, format_))
+
+
+def _listeners(board: Board, show_listeners: bool) -> list[Block]:
+    everyone = list(board.listeners.values())
+    groups = {name: [one for one in everyone if one.severity == name] for name in SEVERITY_GROUPS}
+    sizes = ", ".join(f"{len(members)} {name.lower()}" for name, members in groups.items())
+    blocks: list[Block] = [
+        Text(
+            f"Listeners are grouped by their better ear's mean threshold at 0.5, 1, 2 and 4 kHz, "
+            f"with cuts at 35 and 50 dB HL: {sizes}."
+        )
+    ]
+    smallest = 1 if show_listeners else SMALLEST_GROUP_SHOWN
+    if shown := {name: members for name, members in groups.items() if len(members) >= smallest}:
+        caption = "Mean audiogram of each group, over both ears, ± one standard deviation."
+        blocks.append(plots.audiogram_plot(shown, caption))
+    if any(0 < len(members) < smallest for members in groups.values()):
+        blocks.append(
+            Text(f"A group of under {smallest} has no audiogram here, since it would be someone's.")
+        )
+    return [*blocks, _audiogram_table(board)] if show_listeners else blocks
+
+
+def _audiogram_table(board: Board) -> Table:
+    frequencies = plots.AUDIOGRAM_FREQUENCIES_HZ
+    rows = [
+        [listener.name, listener.severity, ear, *audiogram.levels_at(frequencies)]
+        for listener in board.listeners.values()
+        for ear, audiogram in zip(EARS, listener.audiograms, strict=True)
+    ]
+    bands = [f"{frequency} Hz" for frequency in frequencies]
+    table = pd.DataFrame(rows, columns=["Listener", "Severity", "Ear", *bands])
+    caption = "Thresholds in dB HL, interpolated where not measured. This is health data."
+    return Table(table, caption, dict.fromkeys(bands, ".0f"))

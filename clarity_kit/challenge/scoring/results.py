@@ -1,0 +1,123 @@
+"""A system's results folder: its record, and reading it back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+
+from clarity_kit.core.errors import InputError
+from clarity_kit.core.listener import Listener
+from clarity_kit.data.files import PathLike, read_text
+from clarity_kit.data.listeners import read_listeners
+from clarity_kit.data.names import normal_name
+from clarity_kit.data.protocol import Protocol
+from clarity_kit.data.records import Record, read_record
+from clarity_kit.data.submission.layout import RunRecord
+from clarity_kit.data.submission.problems import Fault, Problem
+from clarity_kit.data.tables import parse_rows
+
+SCORES_FILE = "scores.csv"
+FEATURES_FILE = "features.csv"
+PROBLEMS_FILE = "problems.csv"
+LISTENERS_FILE = "listeners.json"
+PAIR_COLUMNS = ["song", "listener"]
+REMIX_SCORE, STEM_SCORE = "remix_score", "score"
+
+
+class ScoreRecord(Record):
+    """What was scored, against what, and how completely.
+
+    `items` is a digest of the mixtures' segments and the audiograms. `faults` counts the problems
+    of each kind.
+    """
+
+    kind: str = "music result"
+    protocol: Protocol
+    metric_version: str
+    features_version: str
+    split: str | None
+    songs: int
+    listeners: int
+    items: str
+    synthetic: bool
+    run: RunRecord | None
+    faults: dict[str, int]
+    silent_references: int
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether every file that the protocol asks for was there and valid."""
+        return not any(Fault[name].is_error for name in self.faults)
+
+
+@dataclass(frozen=True)
+class Result:
+    """One system's results. Its tables are read when they are first used."""
+
+    folder: Path
+    record: ScoreRecord
+
+    @property
+    def name(self) -> str:
+        """The system's name, which is its folder's."""
+        return normal_name(self.folder.name)
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """`scores.csv`, with a row for every pair and NaN for an empty cell."""
+        return self._table(SCORES_FILE)
+
+    @cached_property
+    def features(self) -> pd.DataFrame:
+        """`features.csv`, in the same form."""
+        return self._table(FEATURES_FILE)
+
+    @cached_property
+    def listeners(self) -> dict[str, Listener]:
+        """The listeners that it was scored for."""
+        return read_listeners(self.folder / LISTENERS_FILE)
+
+    @property
+    def problems(self) -> list[Problem]:
+        """All that was wrong with the submission, and the notes on it."""
+        return [Problem(Fault[row["fault"]], row["detail"]) for row in self._rows(PROBLEMS_FILE)]
+
+    def _rows(self, name: str) -> list[dict[str, str]]:
+        path = self.folder / name
+        return list(parse_rows(read_text(path).splitlines(), source=path))
+
+    def _table(self, name: str) -> pd.DataFrame:
+        cells = pd.DataFrame(self._rows(name))
+        try:
+            numbers = cells.drop(columns=PAIR_COLUMNS).replace("", "nan").astype(float)
+        except (KeyError, ValueError) as error:
+            raise self._damaged(name) from error
+        if len(cells) != self.record.songs * self.record.listeners:
+            raise self._damaged(name)
+        return pd.concat([cells[PAIR_COLUMNS], numbers], axis=1)
+
+    def _damaged(self, name: str) -> InputError:
+        return InputError(f"{self.folder / name} is not as it was written. Run `score` again.")
+
+
+def read_result(folder: PathLike) -> Result:
+    """Read one system's folder of results."""
+    return Result(Path(folder).absolute(), read_record(folder, ScoreRecord))
+
+
+def summarise(results: Sequence[Result]) -> pd.DataFrame:
+    """Return a row for each system, with its mean scores."""
+    rows = [
+        {
+            "system": result.name,
+            "remix_haaqi": result.scores[REMIX_SCORE].mean(),
+            "stem_haaqi": result.scores[STEM_SCORE].mean(),
+            "pairs_scored": result.scores[REMIX_SCORE].count(),
+            "status": "complete" if result.record.is_complete else "incomplete",
+            "data": "synthetic" if result.record.synthetic else result.record.split,
+        }
+        for result in results
+    ]
+    return pd.DataFrame(rows)
