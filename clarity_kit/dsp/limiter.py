@@ -3,12 +3,13 @@
 import math
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d, uniform_filter1d
+from scipy.ndimage import correlate1d, maximum_filter1d, uniform_filter1d
 
 from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError
 
 _RELEASE_STEP_NEPERS = math.log(10) / 2  # 10 dB
+_INTERPOLATION_TAPS = 20
 
 
 def limit(
@@ -19,6 +20,7 @@ def limit(
     lookahead_ms: float = 5.0,
     release_ms: float = 50.0,
     linked: bool = True,
+    true_peak: bool = False,
 ) -> FloatArray:
     """Keep every sample within `ceiling` by a smooth gain that is never above 1.
 
@@ -29,14 +31,16 @@ def limit(
     audio
         Mono or `(..., channels, samples)`.
     ceiling
-        The largest magnitude allowed, with full scale at 1. It bounds the samples; resampling
-        afterwards can raise the peaks again.
+        The largest magnitude allowed, with full scale at 1.
     lookahead_ms
         How long before a peak the gain starts to fall. It takes at least as long to rise again.
     release_ms
         The shortest time in which the gain recovers by 10 dB. At 0 it rises as it fell.
     linked
         Give all channels one gain, which keeps the stereo image still. Otherwise each has its own.
+    true_peak
+        Also watch the waveform between samples, at four times the rate. Without this, playback
+        or resampling can raise the peaks past the ceiling again by 2 dB or more.
 
     Returns
     -------
@@ -44,7 +48,7 @@ def limit(
         The limited audio, in the same shape.
     """
     _check_settings(ceiling, lookahead_ms, release_ms)
-    magnitude = np.abs(audio)
+    magnitude = _true_magnitude(audio) if true_peak else np.abs(audio)
     peak = magnitude.max(initial=0)
     if not np.isfinite(peak):
         raise InputError("The audio has a NaN or infinite sample, so it cannot be limited.")
@@ -66,6 +70,16 @@ def _check_settings(ceiling: float, lookahead_ms: float, release_ms: float) -> N
     for name, value in (("lookahead_ms", lookahead_ms), ("release_ms", release_ms)):
         if not 0 <= value < math.inf:
             raise InputError(f"The limiter's {name} must be 0 or more, not {value}.")
+
+
+def _true_magnitude(audio: FloatArray) -> FloatArray:
+    """Return the largest magnitude at each sample and at the three quarter points before it."""
+    magnitude = np.abs(audio)
+    for fraction in (0.25, 0.5, 0.75):
+        distance = np.arange(_INTERPOLATION_TAPS) - _INTERPOLATION_TAPS // 2 + fraction
+        taps = np.sinc(distance) * np.cos(np.pi * distance / _INTERPOLATION_TAPS) ** 2
+        np.maximum(magnitude, np.abs(correlate1d(audio, taps, mode="constant")), out=magnitude)
+    return magnitude
 
 
 def _released(reduction: FloatArray, release_samples: float) -> FloatArray:

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from clarity_kit.core.errors import InputError
 from clarity_kit.dsp.limiter import limit
+from clarity_kit.dsp.loudness import true_peak
 
 RATE = 8000
 SETTINGS = st.fixed_dictionaries(
@@ -13,6 +14,7 @@ SETTINGS = st.fixed_dictionaries(
         "lookahead_ms": st.floats(0, 30),
         "release_ms": st.floats(0, 300),
         "linked": st.booleans(),
+        "true_peak": st.booleans(),
     }
 )
 
@@ -45,7 +47,8 @@ def test_output_is_the_input_turned_down_to_within_the_ceiling(audio, settings):
 @given(spiky_audio(), SETTINGS)
 def test_audio_within_the_ceiling_is_unchanged(audio, settings):
     quiet = audio / np.abs(audio).max() * settings["ceiling"]
-    np.testing.assert_array_equal(limit(quiet, sample_rate=RATE, **settings), quiet)
+    limited = limit(quiet, sample_rate=RATE, **settings | {"true_peak": False})
+    np.testing.assert_array_equal(limited, quiet)
 
 
 @given(spiky_audio(), SETTINGS)
@@ -72,6 +75,15 @@ def test_steady_tone_is_scaled_without_distortion():
     np.testing.assert_allclose(limited, 0.5 * tone, atol=1e-9)
 
 
+@pytest.mark.parametrize("phase", [np.pi / 8, np.pi / 4, 3 * np.pi / 8])
+def test_true_peak_catches_crests_that_fall_between_samples(phase):
+    tone = 4 * np.sin(np.pi / 2 * np.arange(RATE) + phase) * np.hanning(RATE)
+    by_samples = limit(tone, sample_rate=RATE, ceiling=1)
+    by_waveform = limit(tone, sample_rate=RATE, ceiling=1, true_peak=True)
+    assert true_peak(by_samples, RATE) > 1.08
+    assert true_peak(by_waveform, RATE) == pytest.approx(1, abs=0.005)
+
+
 @pytest.mark.parametrize(("linked", "quiet_side"), [(True, 0.125), (False, 0.5)])
 def test_only_linked_channels_share_a_gain(linked, quiet_side):
     stereo = np.array([[4.0], [0.5]]) * np.ones(100)
@@ -82,7 +94,9 @@ def test_only_linked_channels_share_a_gain(linked, quiet_side):
 @pytest.mark.parametrize("samples", [0, 100])
 def test_silence_stays_silent(samples):
     silence = np.zeros((2, samples))
-    np.testing.assert_array_equal(limit(silence, sample_rate=RATE, ceiling=1), silence)
+    np.testing.assert_array_equal(
+        limit(silence, sample_rate=RATE, ceiling=1, true_peak=True), silence
+    )
 
 
 @pytest.mark.parametrize(
