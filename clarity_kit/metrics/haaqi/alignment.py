@@ -8,16 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clarity_kit.core.arrays import FloatArray
+from clarity_kit.metrics.haaqi.cochlea import RING_ROWS
 from clarity_kit.metrics.haaqi.middle_ear import peak_of
 from clarity_kit.metrics.simd import fft
 from clarity_kit.metrics.simd.compiler import inline, kernel
-from clarity_kit.metrics.simd.functions import vectors
-from clarity_kit.metrics.simd.lanes import LANES, widen
+from clarity_kit.metrics.simd.functions import magnitude, maximum, vectors
+from clarity_kit.metrics.simd.lanes import LANES, splat, where_above, widen
+from clarity_kit.metrics.simd.memory import aligned_empty, aligned_zeros
 
 LONGEST_LAG = 2400
 SPAN = 32_768
 """The samples in one transform: a block of the reference, and the longest lag on each side."""
 BLOCK = SPAN - 2 * LONGEST_LAG
+_SHAPE = fft.spectrum_shape(SPAN)
 
 
 class BroadbandSearch:
@@ -26,22 +29,22 @@ class BroadbandSearch:
     def __init__(self, reference: FloatArray) -> None:
         self._length = len(reference)
         self._span = max(fft.SHORTEST, 1 << (2 * self._length - 1).bit_length())
+        self._shape = fft.spectrum_shape(self._span)
         self._reference = self._spectrum(reference, half=0)
-
-    def _spectrum(self, signal: FloatArray, half: int) -> FloatArray:
-        spectrum = fft.empty_spectra(samples=self._span)
-        _standardise(signal, signal.mean(), 1 / peak_of(signal), spectrum, half)
-        fft.forward(spectrum, fft.twiddles(self._span, np.float32))
-        return spectrum
 
     def lag(self, processed: FloatArray) -> int:
         """Return the lag of one processed signal; the largest, on a tie."""
-        cross = fft.empty_spectra(samples=self._span)
+        cross = aligned_zeros(self._shape)
         fft.add_cross_spectrum(self._reference, self._spectrum(processed, half=1), cross)
-        correlation = fft.empty_spectra(samples=self._span, dtype=np.float64)
-        middle, tables = self._span // 2, fft.twiddles(self._span, np.float64)
-        first, stop = middle - self._length + 1, middle + self._length
-        return _peak(cross, correlation, tables, first, stop, True) - middle
+        work, tables = aligned_empty(self._shape, float), fft.twiddles(self._span, np.float64)
+        return min(_peak(cross, work, tables, self._span, True) - self._span // 2, self._length - 1)
+
+    def _spectrum(self, signal: FloatArray, half: int) -> FloatArray:
+        """Transform a signal that starts at the beginning, or half way, among zeros."""
+        spectrum = aligned_zeros(self._shape)
+        _standardise(signal, signal.mean(), 1 / peak_of(signal), spectrum, half)
+        fft.forward(spectrum, fft.twiddles(self._span, np.float32), spectrum.ravel(), spectrum)
+        return spectrum
 
 
 class BandSearch:
@@ -51,22 +54,19 @@ class BandSearch:
     """
 
     def __init__(self, rings: FloatArray) -> None:
-        self._rows = rings.reshape(len(rings), 2 * LANES, -1)
-        self._cross = fft.empty_spectra(len(rings) - 1, 2 * LANES, samples=SPAN)
-        self._work = fft.empty_spectra(2, samples=SPAN)
+        self._rows = rings.reshape(len(rings), RING_ROWS, -1)
+        self._cross = aligned_zeros((len(rings) - 1, RING_ROWS, *_SHAPE))
+        self._work = aligned_empty((2, *_SHAPE))
 
     def add_block(self, start: int) -> None:
         """Take in `BLOCK` samples. The rings must reach `LONGEST_LAG` beyond them."""
         _add_block(self._rows, start, self._work, fft.twiddles(SPAN, np.float32), self._cross)
 
-    def lags(self, length: int) -> NDArray[np.int64]:
+    def lags(self) -> NDArray[np.int64]:
         """Return `(processed, 2, 16)` lags of envelopes and vibrations; the largest, on a tie."""
-        work = fft.empty_spectra(samples=SPAN, dtype=np.float64)
-        tables = fft.twiddles(SPAN, np.float64)
-        first, stop = max(0, LONGEST_LAG - length + 1), LONGEST_LAG + min(length, LONGEST_LAG)
-        peaks = [
-            _peak(row, work, tables, first, stop, False) for rows in self._cross for row in rows
-        ]
+        work, tables = aligned_empty(_SHAPE, float), fft.twiddles(SPAN, np.float64)
+        rows = self._cross.reshape(-1, *_SHAPE)
+        peaks = [_peak(row, work, tables, 2 * LONGEST_LAG, False) for row in rows]
         return np.reshape(peaks, (-1, 2, LANES)) - LONGEST_LAG
 
 
@@ -96,28 +96,36 @@ def _add_block(
     rows: FloatArray, start: int, work: FloatArray, tables: fft.Twiddles, cross: FloatArray
 ) -> None:
     reference, processed = work[0], work[1]
-    for row in range(2 * LANES):
+    for row in range(RING_ROWS):
         _unroll(rows[0, row], start, BLOCK, reference)
-        fft.forward(reference, tables)
-        for index in range(len(cross)):
-            _unroll(rows[1 + index, row], start - LONGEST_LAG, SPAN, processed)
-            fft.forward(processed, tables)
-            fft.add_cross_spectrum(reference, processed, cross[index, row])
+        fft.forward(reference, tables, rows[1, row], reference)
+        for index in range(1, len(rows)):
+            following = (
+                rows[index + 1, row] if index + 1 < len(rows) else rows[0, (row + 1) % RING_ROWS]
+            )
+            _unroll(rows[index, row], start - LONGEST_LAG, SPAN, processed)
+            fft.forward(processed, tables, following, cross[index - 1, row])
+            fft.add_cross_spectrum(reference, processed, cross[index - 1, row])
 
 
 @kernel
 def _peak(
-    cross: FloatArray, work: FloatArray, tables: fft.Twiddles, first: int, stop: int, rectify: bool
+    cross: FloatArray, work: FloatArray, tables: fft.Twiddles, count: int, rectify: bool
 ) -> int:
-    """Transform a cross-spectrum back, and return the last position of its largest value."""
+    """Transform a cross-spectrum back. Return the last place of the largest of `count` values."""
+    correlation = vectors(work)
     for i in range(2 * len(cross)):
-        vectors(work)[i] = widen(vectors(cross)[i])
+        correlation[i] = widen(vectors(cross)[i])
     fft.inverse(work, tables)
-    half, best, largest = len(work) * LANES, first, -np.inf
-    for position in range(first, stop):
-        within = position & (half - 1)
-        value = work[within // LANES, int(position >= half), within % LANES]
-        value = abs(value) if rectify else value
-        if value >= largest:
-            best, largest = position, value
-    return best
+    largest, where = splat(-np.inf), splat(0.0)
+    for i in range(count // LANES):
+        values = correlation[2 * i if i < len(work) else 2 * (i - len(work)) + 1]
+        values = magnitude(values) if rectify else values
+        largest, where = maximum(largest, values), where_above(largest, values, where, i)
+    correlation[0], correlation[1] = largest, where
+    best = (-np.inf, 0)
+    for lane in range(LANES):
+        candidate = work[0, 0, lane], int(work[0, 1, lane]) * LANES + lane
+        if candidate > best:
+            best = candidate
+    return best[1]

@@ -15,6 +15,7 @@ GROUPS = tuple(slice(first, first + LANES) for first in range(0, BANDS, LANES))
 """The kernels take 16 bands at a time, one in each lane."""
 
 EPSILON = 1e-30
+DB_PER_DOUBLING = 20 * np.log10(2)
 AUDIBLE_DB = 2.5
 UPPER_KNEE_DB_SPL = 100.0
 AUDIOGRAM_FREQUENCIES_HZ = (250, 500, 1000, 2000, 4000, 6000)

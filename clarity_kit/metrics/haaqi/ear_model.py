@@ -18,16 +18,13 @@ from numpy.typing import NDArray
 from clarity_kit.core.arrays import FloatArray
 from clarity_kit.metrics.haaqi.alignment import BLOCK, LONGEST_LAG, SPAN, BandSearch
 from clarity_kit.metrics.haaqi.bands import BANDS, GROUPS, HearingLoss
-from clarity_kit.metrics.haaqi.cochlea import Cochlea, Response
+from clarity_kit.metrics.haaqi.cochlea import Cochlea, respond
 from clarity_kit.metrics.haaqi.fine_structure import HALF_SEGMENT, correlate_segments
 from clarity_kit.metrics.haaqi.gammatone import TILE, equalising_delays
-from clarity_kit.metrics.haaqi.hair_cells import HOP, HairCells, ThresholdNoise
+from clarity_kit.metrics.haaqi.hair_cells import HOP, ThresholdNoise, hair_cells, transduce
 from clarity_kit.metrics.haaqi.middle_ear import Sound
 from clarity_kit.metrics.simd.lanes import LANES
-from clarity_kit.metrics.simd.memory import aligned_zeros
-
-_CHUNK_SEGMENTS = 8  # few enough that one stage's output is still in the cache for the next
-_CHUNK_HOPS = _CHUNK_SEGMENTS * HALF_SEGMENT // HOP
+from clarity_kit.metrics.simd.memory import aligned_empty, aligned_zeros
 
 
 @dataclass(frozen=True)
@@ -61,63 +58,55 @@ class _Model:
         self.cochleas = [Cochlea(sound, loss) for sound in sounds]
         self.delays = equalising_delays(self.cochleas[0].bandwidths)
         seeds = np.random.SeedSequence(seed).spawn(2)
-        self.noises = [ThresholdNoise(noise_deviation, own_seed) for own_seed in seeds]
-        self.rings = aligned_zeros((len(sounds), 2, LANES, SPAN + TILE))
-        self.reference_vibrations = aligned_zeros((self.length // HOP, HOP, LANES))
+        self.reference_noise = ThresholdNoise(noise_deviation, seeds[0])
+        self.processed_noise = ThresholdNoise(noise_deviation, seeds[1])
+        self.rings = aligned_empty((len(sounds), 2, LANES, SPAN + TILE))
+        self.reference_vibrations = aligned_empty((self.length // HOP, HOP, LANES))
         self.energies = np.zeros((len(sounds), BANDS))
         self.envelopes_db = np.empty((len(sounds), self.length // HOP, BANDS), np.float32)
         self.segments = aligned_zeros(
             (len(sounds), len(GROUPS), self.length // HALF_SEGMENT, LANES)
         )
 
-    def _hair_cells(
-        self, index: int, group: int, ring: FloatArray, lags: NDArray[np.int64], output: FloatArray
-    ) -> HairCells:
-        cochlea = self.cochleas[index]
-        return HairCells(
-            cochlea,
-            group,
-            Response(cochlea, group, ring),
-            lags=lags,
-            delays=self.delays[GROUPS[group]],
-            noise=self.noises[index > 0],
-            vibrations=output,
-        )
-
     def find_lags(self, group: int) -> NDArray[np.int64]:
         """The second pass."""
         self.rings[..., -LONGEST_LAG - TILE :] = 0  # the time before the start
-        unshifted = np.zeros((2, LANES), np.int64)
-        cells = self._hair_cells(0, group, self.rings[0], unshifted, self.reference_vibrations)
+        reference = hair_cells(
+            self.cochleas[0],
+            group,
+            lags=np.zeros((2, LANES), np.int64),
+            delays=self.delays[GROUPS[group]],
+            noise=self.reference_noise,
+            ring=self.rings[0],
+            vibrations=self.reference_vibrations,
+        )
         others = zip(self.cochleas[1:], self.rings[1:], strict=True)
-        responses = [cells.response, *(Response(cochlea, group, ring) for cochlea, ring in others)]
+        responses = [reference.response, *(each.response(group, ring) for each, ring in others)]
         search = BandSearch(self.rings)
         for start in range(0, self.length, BLOCK):
-            last_hop = (start + BLOCK) // HOP
-            for hop in range(start // HOP, last_hop, _CHUNK_HOPS):
-                cells.advance_to(min(hop + _CHUNK_HOPS, last_hop))
+            transduce(reference, start // HOP, (start + BLOCK) // HOP)
             for response in responses:
-                response.advance_to(start + BLOCK + LONGEST_LAG)
+                respond(response, start + BLOCK + LONGEST_LAG)
             search.add_block(start)
-        self.envelopes_db[0, :, GROUPS[group]] = cells.smoothed_envelopes()
+        self.envelopes_db[0, :, GROUPS[group]] = reference.smoothed_envelopes()
         self.energies[:, GROUPS[group]] = [response.energy for response in responses]
-        return search.lags(self.length)
+        return search.lags()
 
     def compare(self, index: int, group: int, lags: NDArray[np.int64]) -> None:
         """The third pass, for one processed sound."""
-        offsets = lags - self.delays[GROUPS[group]]
-        reach = _CHUNK_HOPS * HOP + max(0, offsets.max()) - offsets.min() + TILE
-        ring = aligned_zeros((2, LANES, (1 << int(reach).bit_length()) + TILE))
-        vibrations = aligned_zeros((_CHUNK_HOPS + 2, HOP, LANES))
-        cells = self._hair_cells(index, group, ring, lags, vibrations)
+        delays = self.delays[GROUPS[group]]
+        reach = HOP + TILE + int(np.ptp(np.append(lags - delays, 0)))
+        cells = hair_cells(
+            self.cochleas[index],
+            group,
+            lags=lags,
+            delays=delays,
+            noise=self.processed_noise,
+            ring=aligned_zeros((2, LANES, (1 << reach.bit_length()) + TILE)),
+            vibrations=aligned_zeros((4, HOP, LANES)),
+        )
         levels_db, correlations = self.segments[0, group], self.segments[index, group]
-        cells.advance_to(2)
-        for start in range(0, len(levels_db), _CHUNK_SEGMENTS):
-            stop = min(start + _CHUNK_SEGMENTS, len(levels_db))
-            cells.advance_to(2 * (start + _CHUNK_SEGMENTS) + 2)
-            correlate_segments(
-                self.reference_vibrations, vibrations, levels_db, correlations, start, stop
-            )
+        correlate_segments(self.reference_vibrations, cells, levels_db, correlations)
         self.envelopes_db[index, :, GROUPS[group]] = cells.smoothed_envelopes()
 
     def percepts(self) -> list[Percept]:

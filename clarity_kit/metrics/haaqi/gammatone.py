@@ -64,6 +64,20 @@ def restart(sums: Sums, tables: Vectors) -> Sums:
     return sums[0] * turn, sums[1] * turn, sums[2] * turn, sums[3] * turn
 
 
+@inline
+def resume(state: FloatArray) -> Sums:
+    """Read the sums from an array of shape `(4, 2, 16)`."""
+    stored = as_complex(vectors(state))
+    return stored[0], stored[1], stored[2], stored[3]
+
+
+@inline
+def suspend(sums: Sums, state: FloatArray) -> None:
+    """Keep the sums for `resume`."""
+    stored = as_complex(vectors(state))
+    stored[0], stored[1], stored[2], stored[3] = sums
+
+
 @kernel
 def add_energy(samples: FloatArray, bank: FloatArray, energy: FloatArray) -> None:
     """Add each band's squared envelope, over the whole signal, to `energy`."""

@@ -1,8 +1,9 @@
 """The public functions, and the checks on what they are given."""
 
 import warnings
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import fields
+from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,18 +16,18 @@ from clarity_kit.metrics.haaqi.bands import MODEL_RATE, HearingLoss
 from clarity_kit.metrics.haaqi.ear_model import Percept, hear
 from clarity_kit.metrics.haaqi.envelope import EnvelopeComparison
 from clarity_kit.metrics.haaqi.fine_structure import fine_structure_feature
-from clarity_kit.metrics.haaqi.preparation import Preparation, to_model_rate
+from clarity_kit.metrics.haaqi.preparation import length_at_model_rate, prepare, to_model_rate
 from clarity_kit.metrics.haaqi.result import HaaqiResult, combine, spectral_features
 from clarity_kit.metrics.inputs import check_sample_rate, checked_audio
 
-METRIC_VERSION = "haaqi-v1.1"
+METRIC_VERSION = "haaqi-1"
 """Changes whenever a score would, so that stored results are not mixed."""
 
 LONGEST_S = 1800
 LEVEL_RANGE_DB_SPL = (-100, 400)
 _NALR_ORDER = 140
 _NOISE_DB_SPL = -10
-_BATCH = 8  # processed signals in the model at once, which bounds memory
+_BATCH = 12  # processed signals in the model at once, which bounds memory
 
 
 class InaudibleReferenceWarning(UserWarning):
@@ -97,18 +98,23 @@ def haaqi_many(
     noise: bool = True,
 ) -> list[HaaqiResult]:
     """Return exactly what `haaqi` gives for each processed signal, sharing the reference's side."""
-    _check_settings(sample_rate, audiogram, level_db_spl)
+    _check_settings(sample_rate, audiogram, level_db_spl, seed)
+    reference = _mono(reference, "reference", sample_rate)
     signals = [_mono(signal, "processed signal", sample_rate) for signal in processed_signals]
-    reference = to_model_rate(_mono(reference, "reference", sample_rate), sample_rate)
-    loss = HearingLoss.from_audiogram(audiogram)
-    taps = nalr_filter(audiogram, sample_rate=MODEL_RATE, order=_NALR_ORDER)
+    if len(reference) == 0:
+        return [_empty_reference_result(signal) for signal in signals]
+    reference, loss = to_model_rate(reference, sample_rate), HearingLoss.from_audiogram(audiogram)
+    taps = (
+        None
+        if reference_amplified
+        else nalr_filter(audiogram, sample_rate=MODEL_RATE, order=_NALR_ORDER)
+    )
     deviation = 10 ** ((_NOISE_DB_SPL - level_db_spl) / 20) if noise else 0.0
+    lengths = [min(len(reference), length_at_model_rate(each, sample_rate)) for each in signals]
     results: dict[int, HaaqiResult] = {}
-    for length, batch in _batches(reference, signals, sample_rate):
-        cut = Preparation(reference[:length], None if reference_amplified else taps, level_db_spl)
-        sounds = [cut.processed(to_model_rate(signals[i], sample_rate)[:length]) for i in batch]
-        sounds.insert(0, cut.reference)
-        del cut
+    for length, batch in _batches(lengths):
+        converted = (to_model_rate(signals[index], sample_rate)[:length] for index in batch)
+        sounds = prepare(reference[:length], converted, taps, level_db_spl)
         results.update(zip(batch, _results(hear(sounds, loss, deviation, seed)), strict=True))
     return [results[index] for index in range(len(signals))]
 
@@ -119,16 +125,20 @@ def warm_up() -> None:
     haaqi(tone, tone, sample_rate=MODEL_RATE, audiogram=Audiogram([1000], [0]))
 
 
-def _batches(
-    reference: FloatArray, signals: Sequence[FloatArray], sample_rate: float
-) -> Iterator[tuple[int, list[int]]]:
-    by_length = defaultdict(list)
-    for index, signal in enumerate(signals):
-        length = -(-len(signal) * 24 // round(sample_rate / 1000))
-        by_length[min(len(reference), length)].append(index)
-    for length, indices in by_length.items():
+def _batches(lengths: Sequence[int]) -> Iterator[tuple[int, list[int]]]:
+    """Group signals by the length that the reference is cut to, since that changes its side."""
+    for length in dict.fromkeys(lengths):
+        indices = [index for index, own in enumerate(lengths) if own == length]
         for start in range(0, len(indices), _BATCH):
             yield length, indices[start : start + _BATCH]
+
+
+def _empty_reference_result(processed: FloatArray) -> HaaqiResult:
+    """Follow pyclarity: nothing matches nothing perfectly, and anything else not at all."""
+    value = float(len(processed) == 0)
+    message = f"The reference has no samples, so HAAQI is {value:g} by convention."
+    warnings.warn(message, InaudibleReferenceWarning, stacklevel=3)
+    return HaaqiResult(*[value] * len(fields(HaaqiResult)))
 
 
 def _results(percepts: Sequence[Percept]) -> list[HaaqiResult]:
@@ -137,7 +147,7 @@ def _results(percepts: Sequence[Percept]) -> list[HaaqiResult]:
     if not envelopes.is_audible:
         warnings.warn(
             "The reference is below this ear's threshold, so HAAQI compares only long-term "
-            "spectra. Check level_db_spl, the level at which an RMS of 1 would play.",
+            "spectra. Check the level that it is taken to play at.",
             InaudibleReferenceWarning,
             stacklevel=3,
         )
@@ -151,10 +161,14 @@ def _results(percepts: Sequence[Percept]) -> list[HaaqiResult]:
     ]
 
 
-def _check_settings(sample_rate: float, audiogram: Audiogram, level_db_spl: float) -> None:
+def _check_settings(
+    sample_rate: float, audiogram: Audiogram, level_db_spl: float, seed: int
+) -> None:
     check_sample_rate(sample_rate)
     if not isinstance(audiogram, Audiogram):
         raise InputError("Give one ear's audiogram as clarity_kit.Audiogram(frequencies, levels).")
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"The seed is {seed!r}. Give a whole number, 0 or more.")
     lowest, highest = LEVEL_RANGE_DB_SPL
     if not lowest <= level_db_spl <= highest:
         raise InputError(
@@ -174,4 +188,4 @@ def _mono(signal: ArrayLike, name: str, sample_rate: float) -> FloatArray:
         raise InputError(
             f"The {name} is longer than {LONGEST_S // 60} minutes. Score excerpts of it."
         )
-    return np.require(samples, float, ["C", "W", "A"])
+    return samples

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from clarity_kit.core.arrays import FloatArray
+from clarity_kit.metrics.haaqi.bands import EPSILON
 from clarity_kit.metrics.simd.compiler import kernel
 
 _LOW_PASS_GAIN, _LOW_PASS_POLE = 0.434173751206, 0.131652497587
@@ -24,8 +25,8 @@ class Sound:
 
 
 def peak_of(signal: FloatArray) -> float:
-    """Return the largest magnitude, or 1 for silence: what to divide a signal by."""
-    return float(max(signal.max(), -signal.min())) or 1.0
+    """Return the largest magnitude, kept above zero so that it can be divided by."""
+    return float(max(signal.max(), -signal.min(), EPSILON))
 
 
 def middle_ear(signal: FloatArray, level_db_spl: float) -> Sound:

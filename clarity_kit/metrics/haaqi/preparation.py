@@ -1,5 +1,8 @@
 """From the caller's signals to aligned sounds at 24 kHz."""
 
+import math
+from collections.abc import Iterable
+
 import numpy as np
 from scipy.signal import cheby2, resample_poly, sosfilt
 
@@ -7,7 +10,7 @@ from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError
 from clarity_kit.dsp.loudness import rms
 from clarity_kit.metrics.haaqi.alignment import BroadbandSearch
-from clarity_kit.metrics.haaqi.bands import MODEL_RATE
+from clarity_kit.metrics.haaqi.bands import EPSILON, MODEL_RATE
 from clarity_kit.metrics.haaqi.middle_ear import Sound, middle_ear
 from clarity_kit.metrics.simd.filters import correlate_taps
 
@@ -21,13 +24,20 @@ class UnscorableReferenceError(InputError):
     """The reference is silent or too short, so the pair has no HAAQI."""
 
 
-def to_model_rate(signal: FloatArray, sample_rate: float) -> FloatArray:
-    """Resample to 24 kHz and keep the level below 10.5 kHz.
+def _whole_khz(sample_rate: float) -> int:
+    """The index rounds the rate, so that 44.1 kHz is taken for 44."""
+    return round(sample_rate / 1000)
 
-    The index rounds the rate to whole kHz, so that 44.1 kHz is taken for 44.
-    """
-    khz = round(sample_rate / 1000)
-    if khz == _MODEL_KHZ or len(signal) == 0:
+
+def length_at_model_rate(signal: FloatArray, sample_rate: float) -> int:
+    """Return the length of what `to_model_rate` would give."""
+    return math.ceil(len(signal) * _MODEL_KHZ / _whole_khz(sample_rate))
+
+
+def to_model_rate(signal: FloatArray, sample_rate: float) -> FloatArray:
+    """Return float64 samples at 24 kHz, with the level below 10.5 kHz kept."""
+    signal, khz = np.require(signal, float, ["C", "W", "A"]), _whole_khz(sample_rate)
+    if khz == _MODEL_KHZ:
         return signal
     converted = resample_poly(signal, _MODEL_KHZ, khz)
     if khz < _MODEL_KHZ:
@@ -38,37 +48,41 @@ def to_model_rate(signal: FloatArray, sample_rate: float) -> FloatArray:
 
 
 def _in_band_rms(signal: FloatArray, khz: int) -> float:
-    return rms(sosfilt(cheby2(7, 30, 21 / khz, output="sos"), signal))
+    offset = EPSILON**2  # keeps the filter clear of slow denormals in silence
+    return rms(sosfilt(cheby2(7, 30, 21 / khz, output="sos"), signal + offset))
 
 
-class Preparation:
-    """Aligns processed signals with a reference, and trims all to where the reference sounds."""
+def prepare(
+    reference: FloatArray,
+    signals: Iterable[FloatArray],
+    nalr_taps: FloatArray | None,
+    level_db_spl: float,
+) -> list[Sound]:
+    """Return the reference and each signal, aligned and trimmed to where the reference sounds."""
+    first, stop = _sounding_range(reference)
+    search, trimmed = BroadbandSearch(reference), reference[first:stop]
+    if nalr_taps is not None:
+        # The index drops the filter's whole order, twice its delay. Band alignment absorbs that.
+        trimmed = correlate_taps(trimmed, nalr_taps[::-1], lead=0)
+    sounds = [middle_ear(trimmed, level_db_spl)]
+    for signal in signals:
+        start = first + search.lag(signal) - _LEFT_LATE_SAMPLES
+        sounds.append(middle_ear(_excerpt(signal, start, stop - first), level_db_spl))
+    return sounds
 
-    def __init__(
-        self, reference: FloatArray, nalr_taps: FloatArray | None, level_db_spl: float
-    ) -> None:
-        self._length, self._level_db_spl = len(reference), level_db_spl
-        self._first, self._stop = _sounding_range(reference)
-        self._search = BroadbandSearch(reference)
-        trimmed = reference[self._first : self._stop]
-        if nalr_taps is not None:
-            # The index drops the filter's whole order, twice its delay. Band alignment absorbs it.
-            trimmed = correlate_taps(trimmed, nalr_taps[::-1], lead=0)
-        self.reference = middle_ear(trimmed, level_db_spl)
 
-    def processed(self, signal: FloatArray) -> Sound:
-        """Shift a signal as long as the reference so that it is 2 ms late, as the index wants."""
-        start = self._first + self._search.lag(signal) - _LEFT_LATE_SAMPLES
-        shifted = np.zeros(self._stop - self._first)
-        present = signal[max(0, start) : max(0, start + len(shifted))]
-        shifted[max(0, -start) :][: len(present)] = present
-        return middle_ear(shifted, self._level_db_spl)
+def _excerpt(signal: FloatArray, start: int, length: int) -> FloatArray:
+    """Cut out a stretch that may reach beyond either end, where the signal is zero."""
+    excerpt = np.zeros(length)
+    present = signal[max(0, start) : max(0, start + length)]
+    excerpt[max(0, -start) :][: len(present)] = present
+    return excerpt
 
 
 def _sounding_range(reference: FloatArray) -> tuple[int, int]:
     """Return the range from the first to the last sample within 60 dB of the peak."""
     magnitudes = abs(reference)
-    sounding = magnitudes > _SILENCE_RATIO * magnitudes.max()
+    sounding = magnitudes > _SILENCE_RATIO * magnitudes.max(initial=0)
     if not sounding.any():
         raise UnscorableReferenceError(
             "The reference is silent, so there is nothing to compare with. Leave this pair out."

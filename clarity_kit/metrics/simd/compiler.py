@@ -9,7 +9,7 @@ from typing import Any
 import numba
 
 # Kernels allocate nothing, so they need no reference counting (`_nrt`).
-_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
 
 
 def _digest_of_sources() -> str:
@@ -32,7 +32,7 @@ def kernel(function: Callable[..., Any]) -> Any:
     only the kernel's own file, so the cache's name includes a digest of all that can be inlined.
     """
     function.__qualname__ += f"_{_SOURCE_DIGEST}"
-    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
     try:
         compiled.enable_caching()
     except RuntimeError:

@@ -57,6 +57,12 @@ def minimum(a: Lanes, b: Lanes) -> Lanes:
 
 
 @inline
+def magnitude(x: Lanes) -> Lanes:
+    """Return |x| of real lanes."""
+    return maximum(x, -1 * x)
+
+
+@inline
 def squared_magnitude(z: Lanes) -> Lanes:
     """Return |z|²."""
     return z.real * z.real + z.imag * z.imag

@@ -170,6 +170,18 @@ def where_above(_: Any, value: Any, limit: Any, above: Any, otherwise: Any) -> A
 
 
 @intrinsic
+def any_above(_: Any, value: Any, limit: Any) -> Any:
+    """Return whether `value > limit` in any lane."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        (b,) = to_parts(context, builder, values[1], limit, value.part)
+        mask = builder.bitcast(builder.fcmp_ordered(">", values[0], b), ir.IntType(LANES))
+        return builder.icmp_unsigned("!=", mask, mask.type(0))
+
+    return types.boolean(value, limit), lower
+
+
+@intrinsic
 def sqrt(_: Any, value: Any) -> Any:
     """Return the square root of each lane."""
 

@@ -29,17 +29,23 @@ Vectors: TypeAlias = Any
 """Annotates a view that exists only inside a kernel."""
 
 
-def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> NDArray[Any]:
-    """Return zeros that start on a cache line, so that no vector straddles two."""
+def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> NDArray[Any]:
+    """Return an array that starts on a cache line, so that no vector straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    memory = np.zeros(size + _CACHE_LINE_BYTES, np.uint8)
-    start = -memory.ctypes.data % _CACHE_LINE_BYTES
-    return memory[start : start + size].view(dtype).reshape(shape)
+    memory = np.empty(size + _CACHE_LINE_BYTES, np.uint8)
+    return np.ndarray(shape, dtype, memory, offset=-memory.ctypes.data % _CACHE_LINE_BYTES)
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> NDArray[Any]:
+    """Return zeros that start on a cache line."""
+    zeros = aligned_empty(shape, dtype)
+    zeros.view(np.uint8).fill(0)
+    return zeros
 
 
 def aligned(values: Any, dtype: DTypeLike = np.float32) -> NDArray[Any]:
     """Return a contiguous copy that starts on a cache line."""
-    copy = aligned_zeros(np.shape(values), dtype)
+    copy = aligned_empty(np.shape(values), dtype)
     copy[...] = values
     return copy
 
@@ -184,15 +190,18 @@ def transpose(_: Any, source: Any, target: Any) -> Any:
     return types.none(source, target), lower
 
 
+def emit_prefetch(builder: Any, view: Any, index: Any) -> None:
+    """Emit the hint that one vector will soon be read."""
+    address = builder.bitcast(_address(builder, view, index), cgutils.voidptr_t)
+    to_read, into_level_two, as_data = map(cgutils.int32_t, (0, 2, 1))
+    kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [address, to_read, into_level_two, as_data])
+
+
 @intrinsic
-def prefetch(_: Any, view: Any) -> Any:
-    """Start to bring `view[0]` into the cache."""
-
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = builder.bitcast(builder.extract_value(values[0], 0), cgutils.voidptr_t)
-        to_read, into_level_two, as_data = map(cgutils.int32_t, (0, 2, 1))
-        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, to_read, into_level_two, as_data])
-
-    return types.none(view), lower
+def prefetch(_: Any, view: Any, index: Any) -> Any:
+    """Start to bring `view[index]` into the cache. It may lie outside the array."""
+    return types.none(view, types.intp), lambda _, builder, __, values: emit_prefetch(
+        builder, *values
+    )
