@@ -1,4 +1,4 @@
-"""A plan applied to a panel. Each result is computed once, or raises `InputError` to say why not."""
+"""A plan applied to a panel. Each result is computed once, or raises `InputError`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -130,8 +130,8 @@ class Analysis:
         features = features.loc[:, features.nunique() > 1]
         if features.shape[1] < _FEWEST_FEATURES:
             raise InputError(
-                f"The ratings have fewer than {_FEWEST_FEATURES} signal features that vary, such as "
-                f"{', '.join(self.plan.features.candidates[:2])}. Join them with --results."
+                f"The ratings have fewer than {_FEWEST_FEATURES} signal features that vary, "
+                f"such as {', '.join(self.plan.features.candidates[:2])}. Join them with --results."
             )
         return features
 
@@ -139,7 +139,9 @@ class Analysis:
     def dropped_features(self) -> dict[str, str]:
         """The features that screening removes, each with its reason."""
         if (keep := self.selection.keep) is not None:
-            return {name: "not in the plan's list" for name in self.features if name not in keep}
+            return dict.fromkeys(
+                self.features.columns.difference(list(keep)), "not in the plan's list"
+            )
         limits = self.plan.features
         correlation = components.correlations(self.features)
         return components.screen(correlation, limits.max_correlation, limits.min_adequacy)

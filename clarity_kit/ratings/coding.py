@@ -65,7 +65,7 @@ class Coding:
     @property
     def columns(self) -> dict[str, Term]:
         """The name of each column of the matrix, and the term that it belongs to."""
-        columns = {}
+        columns: dict[str, Term] = {}
         for term in self.terms:
             products: list[tuple[str, ...]] = [()]
             for name in term:
@@ -100,13 +100,11 @@ class Coding:
         """A factor loses its first level where the rest of the term is in the model already."""
         if name not in self.levels:
             return [""]
-        rest = set(term) - {name}
-        earlier = self.terms[: self.terms.index(term)]
-        if rest:
-            spanned = any(rest <= set(other) for other in earlier)
-        else:
-            spanned = any(set(other) <= set(self.levels) for other in earlier)
-        return self.levels[name][spanned:]
+        factors = ((other, each) for other in self.terms for each in other if each in self.levels)
+        replaces_intercept = () not in self.terms and next(factors) == (term, name)
+        rest, earlier = set(term) - {name}, self.terms[: self.terms.index(term)]
+        spanned = not rest or any(rest <= set(other) for other in earlier)
+        return self.levels[name][spanned and not replaces_intercept :]
 
 
 def level_codes(values: pd.Series, levels: list[str]) -> np.ndarray:

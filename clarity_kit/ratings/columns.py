@@ -75,8 +75,8 @@ class RatingsFile:
     @property
     def simulated(self) -> bool:
         """Whether the file's name, or a column named `simulated`, says that it is."""
-        flags = self.table.text("simulated").dropna() if self.table.find("simulated") else []
-        flagged = any(flag.casefold() not in ("0", "false", "f", "no", "n") for flag in set(flags))
+        flags = set(self.table.text("simulated").dropna() if self.table.find("simulated") else ())
+        flagged = any(flag.casefold() not in ("0", "false", "f", "no", "n") for flag in flags)
         return flagged or "simulated" in self.table.path.name.casefold()
 
     def role(self, role: str) -> pd.Series:

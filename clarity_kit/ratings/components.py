@@ -49,10 +49,11 @@ def screen(
     """Return the features to drop, each with its reason.
 
     Of each highly correlated pair the less adequate goes. Adequacy is then computed again, once.
+    Correlations are read to two decimals, which is how the paper's list arises from this rule.
     """
     _, adequacy = sampling_adequacy(correlation)
     dropped = {}
-    for row, column in np.argwhere(np.triu(correlation.abs() >= max_correlation, 1)):
+    for row, column in np.argwhere(np.triu(correlation.abs().round(2) >= max_correlation, 1)):
         worse, better = adequacy.iloc[[row, column]].sort_values().index
         dropped[worse] = f"r = {correlation.iloc[row, column]:.2f} with {better}"
     _, adequacy = sampling_adequacy(correlation.drop(index=[*dropped], columns=[*dropped]))

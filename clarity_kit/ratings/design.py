@@ -44,10 +44,13 @@ class Design:
                 f"The data cannot determine {', '.join(aliased)}, because a cell of the design is "
                 "empty or one predictor repeats others. What depends on that is left blank."
             )
-        if self.rows_dropped:
-            total = self.rows_dropped + len(self.frame)
-            notes.append(f"Rows left out for a blank cell: {self.rows_dropped:,} of {total:,}.")
         return notes
+
+    @property
+    def size(self) -> str:
+        """The number of ratings, and of rows that were dropped, in words."""
+        dropped = f" (rows left out for a blank cell: {self.rows_dropped:,})"
+        return f"{len(self.frame):,} ratings{dropped if self.rows_dropped else ''}"
 
     def without_predictors(self) -> "Design":
         """Return the same rows and random effects, with only an intercept in the fixed part."""

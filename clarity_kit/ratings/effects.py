@@ -12,6 +12,7 @@ from clarity_kit.ratings.coding import Coding, as_factor
 from clarity_kit.ratings.formula import Term
 
 _ALIAS_TOLERANCE = 1e-7
+_ESTIMABLE_TOLERANCE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class FixedEffects:
     @cached_property
     def kept(self) -> np.ndarray:
         """Whether each column adds anything to those before it."""
-        triangle = np.linalg.qr(self.cells, mode="r")
+        triangle = np.asarray(np.linalg.qr(self.cells, mode="r"))
         basis = np.empty((len(triangle), 0))
         kept = []
         for column in triangle.T:
@@ -47,8 +48,9 @@ class FixedEffects:
         if self.kept.all():
             return np.ones(len(combinations), bool)
         aliases = np.linalg.lstsq(self.cells[:, self.kept], self.cells[:, ~self.kept])[0]
-        implied = combinations[:, self.kept] @ aliases
-        return np.isclose(implied, combinations[:, ~self.kept], atol=1e-6).all(axis=1)
+        gaps = combinations[:, self.kept] @ aliases - combinations[:, ~self.kept]
+        sizes = np.abs(self.cells[:, ~self.kept]).max(axis=0).clip(1)
+        return np.abs(gaps / sizes).max(axis=1) < _ESTIMABLE_TOLERANCE
 
 
 @dataclass(frozen=True)

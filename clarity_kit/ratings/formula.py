@@ -8,6 +8,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
+from math import prod
 from typing import Any, TypeAlias
 
 from formulaic.errors import FormulaicError
@@ -27,6 +28,7 @@ _TOKEN = re.compile(
     r"|(?P<symbol>(?<=\^)\s*[2-9]|[01](?![\w.])|[-+*:/^()|~])|(?P<other>\S)"
 )
 _RANDOM_TERM = re.compile(r"(?:^|\+)\(((?:[^()|]|\([^()|]*\))+)(\|\|?)([v\d:/]+)\)(?=[-+]|$)")
+_MISPLACED = re.compile(r"[\d)][\dv(]|[-+*:/^][-+*:/^]|\^[^2-9]")
 _GRAMMAR = (
     "Write it as: response ~ a * b + (1 | group), with column names (in `backticks` if they have "
     "spaces), 0, 1, + - * : / ^, brackets, factor(column), (terms | group) and (terms || group)."
@@ -131,6 +133,8 @@ def _parse(text: str) -> Formula:
     formula = Formula(text, names[response], _expand(fixed, names), random, frozenset(labels))
     if formula.response in formula.predictors:
         raise _SyntaxError("has its response among the predictors")
+    for name in set(names.values()) - {formula.response, *formula.predictors}:
+        raise _SyntaxError(f"names {name!r} but leaves it in no term")
     return formula
 
 
@@ -148,7 +152,7 @@ def _mask_names(text: str) -> tuple[str, dict[str, str], set[str]]:
         if token["label"]:
             labels.add(name)
         piece = placeholders.setdefault(name, f"v{len(placeholders)}") if name else token[0].strip()
-        if re.fullmatch(r"[\d)][\dv(]|[-+*:/^][*:/^]", pieces[-1][-1:] + piece[0]):
+        if _MISPLACED.fullmatch(pieces[-1][-1:] + piece[0]):
             raise _SyntaxError(f"does not expect {token[0]!r} at character {token.start() + 1}")
         pieces.append(piece)
     return "".join(pieces), {mask: name for name, mask in placeholders.items()}, labels
@@ -172,18 +176,15 @@ def _expand(masked: str, names: dict[str, str]) -> tuple[Term, ...]:
     return tuple(sorted(dict.fromkeys(terms), key=len))
 
 
-def _most_terms(node: Any) -> int:
+def _most_terms(node: Any, *, in_product: bool = False) -> int:
     """Bound the size of an expansion, without making it."""
     if not hasattr(node, "operator"):
+        if in_product and str(node).isdecimal():
+            raise _SyntaxError("uses 0 or 1 in an interaction")
         return 1
-    sizes = [_most_terms(argument) for argument in node.args]
-    match node.operator.symbol:
-        case ":":
-            size = sizes[0] * sizes[1]
-        case "*":
-            size = sizes[0] * sizes[1] + sum(sizes)
-        case "^":
-            size = sizes[0] ** int(str(node.args[1]))
-        case _:
-            size = sum(sizes)
-    return min(size, MAX_TERMS + 1)
+    symbol = node.operator.symbol
+    operands = node.args[:1] if symbol == "^" else node.args
+    sizes = [_most_terms(arg, in_product=in_product or symbol in "*:/^") for arg in operands]
+    if symbol == "^":
+        return min(sizes[0] ** int(str(node.args[1])), MAX_TERMS + 1)
+    return min(prod(sizes) * (symbol in "*:") + sum(sizes) * (symbol != ":"), MAX_TERMS + 1)

@@ -21,7 +21,7 @@ def as_text(fit: "OrderedBetaFit") -> str:
     """Return the summary that R's `summary` and `car::Anova` would give."""
     heading = (
         f"Ordered beta mixed model, logit link ({fit.engine} engine)\n{fit.design.formula.text}\n"
-        f"{fit.n_obs:,} ratings; log-likelihood {fit.log_likelihood:.3f}, "
+        f"{fit.design.size}\nLog-likelihood {fit.log_likelihood:.3f}, "
         f"AIC {fit.aic:.1f}, BIC {fit.bic:.1f}"
     )
     tables = {

@@ -22,9 +22,9 @@ seed: 0
 features:
   candidates: [SpecCentroid, SpecEntropy, SpecFlat, SpecFlux, SpecKurt, SpecRollOff, SpecSkew,
                SpecSlope, SpecSpread, CrestFactor, Loud, Rms, Harshness, Clipping]
-  # Of two features that correlate this much, the one with the lower KMO adequacy is dropped.
+  # Of two features that correlate this much, to two decimals, the one with the lower KMO adequacy goes.
   max_correlation: 0.90
-  # Then so is any whose adequacy is below this.
+  # Then so does any whose adequacy is below this.
   min_adequacy: 0.60
 
 # `keep` replaces the screening rule by a list, and `components` replaces parallel analysis.

@@ -36,7 +36,7 @@ class Problem:
         self.fixed, self.family = slice(width), slice(width, width + 3)
         self.random = slice(width + 3, None)
 
-    def cell_sums(self, values: FloatArray) -> FloatArray:
+    def cell_sums(self, values: FloatArray) -> np.ndarray:
         """Sum a value of each row over each cell."""
         return np.bincount(self.cell_of_row, values)
 

@@ -47,7 +47,9 @@ def _nonzero_entries(values: FloatArray) -> _Rows:
 
 
 def _side_by_side(parts: Sequence[_Rows], count: int) -> _Rows:
-    columns, values, width = [np.empty((count, 0), int)], [np.empty((count, 0))], 0
+    columns: list[np.ndarray] = [np.empty((count, 0), int)]
+    values: list[FloatArray] = [np.empty((count, 0))]
+    width = 0
     for part in parts:
         columns.append(part.columns + width)
         values.append(part.values)
@@ -101,7 +103,7 @@ class RandomEffects:
             factor[free] = parameters[start : (start := start + free.sum())]
         return factors
 
-    def by_level(self, vector: FloatArray) -> list[FloatArray]:
+    def by_level(self, vector: np.ndarray) -> list[np.ndarray]:
         """Split a vector into (levels, effects) for each grouping."""
         pairs = zip(self._spans, self._free, strict=True)
         return [vector[span].reshape(-1, len(free)) for span, free in pairs]

@@ -30,8 +30,8 @@ def attributes(analysis: Analysis) -> Iterator[Block]:
     yield from model_heading(analysis.attributes)
     if names:
         caption = (
-            "Ratings, with the model's mean and its 95% band as one attribute varies and the others "
-            "stay at their means (the paper's Figure 5)."
+            "Ratings, with the model's mean and its 95% band as one attribute varies and the "
+            "others stay at their means (the paper's Figure 5)."
         )
         yield plot(draw, caption, size_inches=drawing.panels_size(len(names), 3))
     yield from model_tables(analysis.attributes, "attributes", "Table 6")
@@ -42,8 +42,7 @@ def attributes(analysis: Analysis) -> Iterator[Block]:
 def _draw_slope(axes: Axes, fit: OrderedBetaFit, name: str) -> None:
     values = fit.design.frame[name]
     opacity = float(np.clip(500 / len(values), 0.02, 0.5))
-    dots = {"color": COLOURS[0], "alpha": opacity, "markersize": 3, "markeredgewidth": 0}
-    axes.plot(values, fit.design.response, "o", rasterized=True, **dots)
+    axes.plot(values, fit.design.response, "o", alpha=opacity, ms=3, mew=0, rasterized=True)
     grid = np.linspace(values.min(), values.max(), 30)
     line = expit(combination_tests(fit, at_average(fit, pd.DataFrame({name: grid}))))
     axes.fill_between(grid, line["low"], line["high"], color=COLOURS[1], alpha=0.35, zorder=3)

@@ -44,8 +44,8 @@ def simulated_residuals(analysis: Analysis) -> Iterator[Block]:
     yield table(
         check.tests,
         "residual_tests",
-        "Uniformity: the Kolmogorov-Smirnov distance. Dispersion: observed over simulated variance. "
-        "Outliers: the share of ratings beyond every simulation.",
+        "Uniformity: the Kolmogorov-Smirnov distance. Dispersion: observed over simulated "
+        "variance. Outliers: the share of ratings beyond every simulation.",
     )
     if failed := list(check.tests.index[check.tests["p"] < ALPHA]):
         yield Note(
@@ -91,8 +91,8 @@ def linear_model(analysis: Analysis) -> Iterator[Block]:
     models = {"ordered beta": fit.performance(), "linear": linear.performance}
     comparison = pd.DataFrame(models).T[list(linear.performance)].rename_axis("model")
     yield Text(
-        "The same terms, fitted by REML as if the ratings were normal. Only RMSE compares directly: "
-        "the ordered beta model's ICC and R² rest on an approximate residual variance."
+        "The same terms, fitted by REML as if the ratings were normal. Only RMSE compares "
+        "directly: the ordered beta model's ICC and R² rest on an approximate residual variance."
     )
     yield table(comparison, "linear_comparison", "The two models.")
     caption = "The linear model's fixed effects on the 0 to 1 scale, with z tests and 95% limits."

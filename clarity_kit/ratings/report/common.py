@@ -31,7 +31,7 @@ def table(frame: pd.DataFrame, name: str, caption: str) -> Table:
 
 def model_heading(model: Model) -> Iterator[Block]:
     """Yield the formula, and whatever a reader must know about the fit."""
-    yield Facts({"Model": model.fit.design.formula.text, "Ratings": f"{model.fit.n_obs:,}"})
+    yield Facts({"Model": model.fit.design.formula.text, "Data": model.fit.design.size})
     yield from map(Note, [*model.changes, *model.fit.notes])
 
 

@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from math import ceil
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
 from clarity_kit.ratings.report.common import levels
@@ -50,12 +53,16 @@ def boxes(
     positions = positions[[len(sample) > 0 for sample in values]]
     summaries = np.reshape([_five_numbers(sample) for sample in values if len(sample)], (-1, 5))
     lowest, lower, median, upper, highest = summaries.T
-    spans = {"y1": np.column_stack([lower, lower, lower * np.nan]).ravel()}
-    spans["y2"] = np.column_stack([upper, upper, upper * np.nan]).ravel()
-    edges = (positions[:, None] + np.array([-0.5, 0.5, 0.5]) * width).ravel()
-    axes.vlines(positions, lowest, highest, color=colour, linewidth=1)
-    axes.fill_between(edges, spans["y1"], spans["y2"], color=colour, label=label)
-    axes.hlines(median, positions - width / 2, positions + width / 2, color="white", linewidth=1.5)
+    left, right = positions - width / 2, positions + width / 2
+    corners = np.transpose(
+        [[left, lower], [left, upper], [right, upper], [right, lower]], (2, 0, 1)
+    )
+    axes.vlines(positions, lowest, highest, color=colour, linewidth=1, zorder=1)
+    fill = 0.45 + 0.55 * np.array(to_rgb(colour))
+    axes.add_collection(
+        PolyCollection(list(corners), facecolor=fill, edgecolor=colour, label=label)
+    )
+    axes.hlines(median, left, right, color="#222222", linewidth=1.3)
 
 
 def _five_numbers(values: np.ndarray) -> list[float]:
@@ -91,7 +98,7 @@ def system_axis(axes: Axes, systems: Sequence[str], label: str) -> None:
     """Name the systems along the bottom, slanted if they would not fit."""
     names = [short(system) for system in systems]
     room = _CHARACTERS_PER_INCH * (width_for(len(names)) - 1) / len(names)
-    slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
+    slant: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
     axes.set_xticks(range(len(names)), names, **(slant if max(map(len, names)) > room else {}))
     axes.set_ylabel(label)
     axes.grid(axis="y")

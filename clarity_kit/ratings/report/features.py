@@ -63,7 +63,7 @@ def rotated_components(analysis: Analysis) -> Iterator[Block]:
     yield table(analysis.eigenvalues, "parallel_analysis", "Eigenvalues, beside those of noise.")
     rotated, scored = analysis.rotated, analysis.scored
     shares = {
-        name: f"{share:.1%} of the variance" for name, share in rotated.variance_shares.items()
+        str(name): f"{share:.1%} of the variance" for name, share in rotated.variance_shares.items()
     }
     source = "the plan" if analysis.selection.components else "parallel analysis"
     yield Facts(
@@ -101,8 +101,8 @@ def _loadings_plot(rotated: components.Components, ratings: pd.DataFrame) -> Plo
     def draw(figure: Figure) -> None:
         axes, angles = figure.subplots(), np.linspace(0, 2 * np.pi, 200)
         axes.plot(np.cos(angles), np.sin(angles), color="#bbbbbb", linewidth=1)
-        for side, rows in arrows.groupby(np.where(arrows["RC1"] < 0, -1, 1)):
-            _draw_arrows(axes, rows.sort_values("RC2"), side)
+        _draw_arrows(axes, arrows[arrows["RC1"] < 0].sort_values("RC2"), side=-1)
+        _draw_arrows(axes, arrows[arrows["RC1"] >= 0].sort_values("RC2"), side=1)
         labels = [f"{name} ({share:.0%})" for name, share in rotated.variance_shares.items()]
         axes.set(xlabel=labels[0], ylabel=labels[1], xlim=(-2, 2), aspect="equal")
         axes.set(xticks=np.linspace(-1, 1, 5), yticks=np.linspace(-1, 1, 5))
@@ -156,7 +156,7 @@ def component_models(analysis: Analysis) -> Iterator[Block]:
         if notes := [*model.changes, *model.fit.notes]:
             yield Note(f"{title(rating)}: {' '.join(notes)}")
     if summaries:
-        caption = "One model for each rating (the paper's Table 8)."
+        caption = "One model for each rating, on the rows that have it (the paper's Table 8)."
         yield table(pd.DataFrame(summaries), "components_summary", caption)
         caption = "Their fixed effects in logits, with 95% limits."
         yield table(pd.concat(coefficients, names=["rating"]), "components_coefficients", caption)

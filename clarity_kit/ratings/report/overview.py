@@ -13,7 +13,7 @@ from clarity_kit.core.severity import SEVERITY_GROUPS
 from clarity_kit.ratings.analysis import Analysis, require
 from clarity_kit.ratings.columns import RATINGS
 from clarity_kit.ratings.report import drawing
-from clarity_kit.ratings.report.common import levels, table
+from clarity_kit.ratings.report.common import levels, table, title
 from clarity_kit.report import COLOURS, Block, Facts, Note, Text, plot, series_style
 
 FEW_LISTENERS = 8
@@ -103,15 +103,14 @@ def _mean_audiograms(listeners: list[Listener]) -> pd.DataFrame:
 def descriptives(analysis: Analysis) -> Iterator[Block]:
     """The paper's Table 3."""
     frame = analysis.panel.frame
-    columns = {"ratings": ("quality", "count")}
-    for rating in filter(frame.__contains__, RATINGS):
-        columns |= {rating: (rating, "mean"), f"{rating}_sd": (rating, "std")}
-    for role in filter(frame.__contains__, ("system", "severity")):
-        yield table(
-            frame.groupby(role).agg(**columns).reindex(levels(frame, role)),
-            f"descriptives_by_{role}",
-            f"The mean and standard deviation of each rating, by {role} (the paper's Table 3).",
-        )
+    ratings = [rating for rating in RATINGS if rating in frame]
+    roles = [role for role in ("system", "severity") if role in frame]
+    for statistic, name in (("mean", "means"), ("std", "standard_deviations")):
+        parts = {
+            r: frame.groupby(r)[ratings].agg(statistic).reindex(levels(frame, r)) for r in roles
+        }
+        caption = f"{title(name)} of the ratings (the paper's Table 3)."
+        yield table(pd.concat(parts, names=["by", "level"]), name, caption)
 
 
 def against_haaqi(analysis: Analysis) -> Iterator[Block]:

@@ -59,7 +59,7 @@ def system_contrasts(analysis: Analysis) -> Iterator[Block]:
 
 def varying_by_listener(analysis: Analysis) -> Iterator[Block]:
     """The system contrasts again, with each listener's own liking for each system."""
-    simple, varying = analysis.systems, analysis.systems_by_listener
+    varying, simple = analysis.systems_by_listener, analysis.systems
     before, after = (_pairs(analysis, model, "system") for model in (simple, varying))
     growth = (after["se"] / after["odds_ratio"]) / (before["se"] / before["odds_ratio"])
     yield from model_heading(varying)
@@ -80,7 +80,7 @@ def varying_by_listener(analysis: Analysis) -> Iterator[Block]:
 
 def _pairs(analysis: Analysis, model: Model, factor: str) -> pd.DataFrame:
     if factor not in model.factors:
-        raise InputError(" ".join([f"The model has no {factor} term.", *model.changes]))
+        raise InputError(f"The model above has no {factor} term.")
     return model.fit.pairs(factor, by=model.factors, adjust=analysis.plan.adjustment)
 
 
@@ -105,7 +105,8 @@ def _means_plot(means: pd.DataFrame) -> Plot:
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
         for position, (severity, rows) in enumerate(groups):
-            centres, style = rows["interior_mean"], series_style(position) | {"linestyle": ""}
+            centres, style = rows["interior_mean"], series_style(position)
+            style["linestyle"] = ""
             places = drawing.dodged(len(systems), len(groups), position)
             reach = [centres - rows["low"], rows["high"] - centres]
             axes.errorbar(places, centres, reach, label=drawing.short(severity), **style)

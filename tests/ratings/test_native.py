@@ -1,0 +1,47 @@
+"""The native engine's parts, against SciPy and against differences."""
+
+import numpy as np
+import pytest
+from scipy import special, stats
+
+from clarity_kit.ratings.design import build_design
+from clarity_kit.ratings.formula import parse_formula
+from clarity_kit.ratings.native.density import Density
+from clarity_kit.ratings.native.laplace import Problem
+from clarity_kit.ratings.native.polygamma import log_gamma_derivatives
+
+
+def differences(function, at, step=1e-5):
+    moves = step * np.eye(len(at))
+    return np.array([(function(at + move) - function(at - move)) / (2 * step) for move in moves])
+
+
+def test_log_gamma_derivatives_match_scipy():
+    x = np.geomspace(1e-8, 1e6, 500)
+    expected = [special.gammaln(x), *(special.polygamma(order, x) for order in range(3))]
+    np.testing.assert_allclose(log_gamma_derivatives(x), expected, rtol=1e-9, atol=1e-11)
+
+
+def test_density_is_the_ordered_beta():
+    generator = np.random.default_rng(0)
+    y, eta = generator.uniform(-0.2, 1.2, 5000).clip(0, 1), generator.normal(0, 2, 5000)
+    zero, one, mean = special.expit([-2 - eta, eta - 1.5, eta])
+    interior = (1 - zero - one) * stats.beta.pdf(y.clip(1e-9, 1 - 1e-9), 4 * mean, 4 * (1 - mean))
+    expected = np.log(np.select([y == 0, y == 1], [zero, one], interior)).sum()
+    assert Density(y)(eta, np.array([np.log(4), -2, 1.5])).log_likelihood == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    "random", ["(1 | Song)", "(x | listener) + (x | Song) + (0 + remix_score | Song) + (1 | Team)"]
+)
+def test_gradient_and_hessian_are_those_of_the_value(frame, random):
+    problem = Problem(build_design(parse_formula(f"y ~ x + {random}"), frame))
+    at = np.concatenate([[0.1, 0.3, 1.5, -3, 3], problem.effects.start(0.3) + 0.1])
+
+    def point(parameters):
+        return problem.at_mode(parameters, np.zeros(problem.effects.size))
+
+    slopes = differences(lambda parameters: point(parameters).value, at)
+    np.testing.assert_allclose(point(at).gradient, slopes, atol=1e-4)
+    curvatures = differences(lambda parameters: point(parameters).gradient, at)
+    np.testing.assert_allclose(point(at).hessian(exact=True), curvatures, rtol=1e-4, atol=2e-3)

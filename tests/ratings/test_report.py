@@ -1,0 +1,125 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+from numpy.testing import assert_allclose
+from scipy import stats
+
+from clarity_kit import InputError
+from clarity_kit.ratings.plan import load_plan
+from clarity_kit.ratings.quality import rated_quality
+from clarity_kit.ratings.report import write_ratings_report
+from clarity_kit.ratings.simulate import write_simulated_panel
+from tests.support import clarity_kit
+
+BARE = ["participant_id", "Song", "Team", "audio_quality_overall"]
+
+
+def test_the_command_writes_the_whole_report(panel, panel_file, answers, saved, tmp_path):
+    names = panel.participant_id.unique()
+    levels = np.repeat(np.tile([25, 40, 60], 4), 2)
+    ears = pd.DataFrame({"listener": names.repeat(2), "ear": ["l", "r"] * 12, "1000": levels})
+    out = tmp_path / "report"
+    result = clarity_kit("ratings", "report", panel_file, "--out", out, "--listeners", saved(ears))
+    page = (out / "index.html").read_text()
+    assert (result.stdout.strip(), result.stderr) == (str(out / "index.html"), "")
+    assert "SIMULATED DATA" in page
+    assert "eft out" not in page
+    for item in [*(f"Table {n}" for n in range(3, 9)), *(f"Figure {n}" for n in range(2, 9))]:
+        assert item in page
+
+    coefficients = pd.read_csv(out / "systems_coefficients.csv")
+    assert_allclose(coefficients.estimate, answers["models"][1]["estimates"], atol=1e-4)
+    means = panel.groupby("Team").clarity.mean() / 100
+    assert_allclose(pd.read_csv(out / "means.csv").clarity[:4], means)
+    rows = panel[panel.Team == "system_a"]
+    expected = stats.spearmanr(rows.audio_quality_overall, rows.remix_score).statistic
+    assert pd.read_csv(out / "quality_against_haaqi.csv").spearman[0] == pytest.approx(expected)
+    assert len(pd.read_csv(out / "components_summary.csv")) == 5
+
+
+def test_the_fit_command_prints_a_summary_or_json(panel_file, answers):
+    formula = "audio_quality_overall ~ Team * Severity + (1 | participant_id) + (1 | Song)"
+    command, expected = ("ratings", "fit", panel_file, "--formula"), answers["models"][1]
+    printed = json.loads(clarity_kit(*command, formula, "--json").stdout)
+    assert printed["n_obs"] == 288
+    assert printed["log_likelihood"] == pytest.approx(expected["log_likelihood"], abs=1e-5)
+    assert [row["term"] for row in printed["coefficients"]] == expected["terms"]
+    summary = clarity_kit(*command, "quality ~ system", "--exclude", "system_a").stdout
+    assert all(word in summary for word in ("SIMULATED", "216 ratings", "dispersion", "upper_cut"))
+    refused = clarity_kit(*command, "quality ~ log(clarity)", status=1)
+    assert (refused.stdout, "calls log()" in refused.stderr) == ("", True)
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "reasons"),
+    [
+        (slice(0, 72), [*BARE, "Severity"], ["two listeners in each of two", "panel is small"]),
+        (slice(0, 4), slice(None), ["did not converge", "more than once", "are singular"]),
+        (slice(0, None, 4), BARE, ["no system term", "no remix_score column", "none of these"]),
+    ],
+)
+def test_a_partial_study_still_gives_a_report(panel, saved, tmp_path, rows, columns, reasons):
+    page = write_ratings_report(saved(panel[rows].loc[:, columns]), tmp_path / "out").read_text()
+    assert [reason for reason in reasons if reason not in page] == []
+    assert (tmp_path / "out/means.csv").is_file()
+
+
+def test_names_stay_text_and_a_hidden_reference_is_set_aside(panel, saved, tmp_path):
+    panel = panel[BARE].replace({"system_a": "=1+1", "system_b": "<b>x</b>", "system_c": "$a_{$"})
+    panel.loc[panel.Team == "system_d", "audio_quality_overall"] = 100
+    page = write_ratings_report(saved(panel), tmp_path / "out").read_text()
+    assert "<b>x" not in page
+    assert "system_d, whose ratings are all at one end" in page
+    assert "'=1+1" in (tmp_path / "out/system_contrasts.csv").read_text()
+
+
+def test_a_report_replaces_an_earlier_report_and_nothing_else(panel, saved, tmp_path):
+    out = tmp_path / "out"
+    with pytest.raises(InputError, match=r"means\.csv is not part of a ratings report"):
+        write_ratings_report(saved(panel[BARE][:8], "means.csv"), tmp_path)
+    write_ratings_report(saved(panel[[*BARE, "remix_score"]][:8]), out)
+    (out / "mine.csv").write_text("kept")
+    write_ratings_report(saved(panel[BARE][:8]), out)
+    assert not (out / "quality_against_haaqi.csv").exists()
+    assert (out / "mine.csv").read_text() == "kept"
+
+
+def test_a_plan_of_ones_own_is_used_and_checked(panel, saved, tmp_path):
+    plan, path = load_plan().model_dump(mode="json"), tmp_path / "plan.yaml"
+    path.write_text(yaml.safe_dump(plan | {"adjustment": "none"}))
+    write_ratings_report(saved(panel[BARE]), tmp_path / "out", plan=path)
+    pairs = pd.read_csv(tmp_path / "out/system_contrasts.csv")
+    assert_allclose(pairs.p, 2 * stats.norm.sf(pairs.z.abs()))
+    path.write_text(
+        yaml.safe_dump(plan | {"models": plan["models"] | {"systems": "quality ~ Team"}})
+    )
+    with pytest.raises(InputError, match="no column role 'Team'"):
+        load_plan(path)
+
+
+def test_rated_quality_is_near_the_mean_rating_in_a_balanced_panel(tmp_path):
+    path = write_simulated_panel(tmp_path / "panel.csv", seed=2)
+    table = rated_quality(path)
+    assert_allclose(
+        table.quality, pd.read_csv(path).groupby("Team").audio_quality_overall.mean(), atol=2
+    )
+    assert ((table.low < table.quality) & (table.quality < table.high)).all()
+    assert (list(table.ratings), table.simulated.all()) == ([96] * 4, True)
+
+
+def test_rated_quality_allows_for_who_rated_what(panel, saved):
+    harsh = panel.Severity == "Moderately severe"
+    uneven = panel[(panel.Team != "system_a") | harsh]
+    whole, part = (rated_quality(saved(rows)).quality["system_a"] for rows in (panel, uneven))
+    assert abs(part - whole) < abs(
+        uneven.groupby("Team").audio_quality_overall.mean()["system_a"] - whole
+    )
+
+
+def test_rated_quality_of_a_hidden_reference_has_no_interval(panel, saved):
+    panel.loc[panel.Team == "system_d", "audio_quality_overall"] = 100
+    row = rated_quality(saved(panel)).loc["system_d"]
+    assert (row.quality, np.isnan(row.low)) == (100, True)
