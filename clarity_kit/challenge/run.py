@@ -1,5 +1,6 @@
 """Run a recipe over songs and listeners, to make a submission."""
 
+import functools
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -94,7 +95,7 @@ class Run:
                 songs = [task.song for task in tasks]
                 execution = fitted_execution(execution or Execution(), self._recipe, songs)
                 run_tasks(
-                    maker.make,
+                    functools.partial(maker.make, scratch=scratch),
                     tasks,
                     description=f"Running {self._recipe.name}",
                     steps=made,
@@ -204,8 +205,10 @@ class _Maker:
             PairFolder(self.out, self.protocol, song, listener).checksums() == result["files"]
         )
 
-    def make(self, task: _SongTask, tick: Tick) -> None:
-        slot = SongSlot(self.recipe, task.song, self.protocol, with_stems=self.with_stems)
+    def make(self, task: _SongTask, tick: Tick, *, scratch: Path) -> None:
+        slot = SongSlot(
+            self.recipe, task.song, self.protocol, with_stems=self.with_stems, scratch=scratch
+        )
         for listener in task.listeners:
             folder = PairFolder(self.out, self.protocol, task.song.name, listener.name)
             files, share = folder.write(slot, listener, soft_clip=self.recipe.soft_clip)

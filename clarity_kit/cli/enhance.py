@@ -10,9 +10,61 @@ from clarity_kit.cli import options
 _RECIPE_HELP = "A recipe's name (see `list`) or folder."
 
 
-def new() -> None: ...
-def list_() -> None: ...
-def enhance() -> None: ...
+def new(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    track: Annotated[str, typer.Option(metavar="TRACK", help="music or esr.")] = "music",
+    source: Annotated[
+        str | None, typer.Option("--from", metavar="RECIPE", help="Copy this recipe instead.")
+    ] = None,
+) -> None:
+    """Write a working recipe to start from."""
+    from clarity_kit.challenge.run_catalogue import new_recipe
+
+    for path in new_recipe(folder, track=track, source=source):
+        typer.echo(path)
+    typer.echo("It runs as it is. recipe.yaml says how to run it and what to change.", err=True)
+
+
+def list_() -> None:
+    """List the recipes, separators, steps and protocols."""
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    from clarity_kit.challenge.run_catalogue import catalogue
+
+    console = Console(markup=False, highlight=False)
+    for heading, entries in catalogue().items():
+        table = Table(Column(min_width=17, no_wrap=True), "", box=None, show_header=False)
+        for name, description in entries.items():
+            table.add_row(name, description)
+        console.print(heading, style="bold")
+        console.print(table, "")
+
+
+def enhance(
+    source: Annotated[Path, typer.Argument(metavar="IN", help="Music, mono or stereo.")],
+    out: Annotated[Path, typer.Argument(metavar="OUT", help="The .flac or .wav file to write.")],
+    listeners_file: Annotated[
+        Path, typer.Option("--listeners", metavar="FILE", help="Audiograms: JSON, CSV or Excel.")
+    ],
+    overrides: options.Overrides = None,
+    listener: Annotated[
+        str | None, typer.Option(metavar="ID", help="Whose, if the file has several.")
+    ] = None,
+    recipe: Annotated[str, typer.Option(metavar="RECIPE", help=_RECIPE_HELP)] = "headroom",
+    full_level: Annotated[
+        bool,
+        typer.Option("--full-level", help="Keep the recipe's level, which can be very loud."),
+    ] = False,
+) -> None:
+    """Process one file for one listener. The result is no louder than the input."""
+    from clarity_kit.challenge.run_file import enhance_file, read_listener
+
+    person = read_listener(listeners_file, listener)
+    enhance_file(
+        source, out, person, recipe=recipe, overrides=overrides or (), full_level=full_level
+    )
+    typer.echo(out)
 
 
 def run(

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -39,9 +40,17 @@ class _Excerpt:
 class SongSlot:
     """A recipe at work on one song. Making it separates as much of the song as is needed."""
 
-    def __init__(self, recipe: Recipe, song: Song, protocol: Protocol, *, with_stems: bool) -> None:
+    def __init__(
+        self,
+        recipe: Recipe,
+        song: Song,
+        protocol: Protocol,
+        *,
+        with_stems: bool,
+        scratch: Path | None = None,
+    ) -> None:
         self._recipe, self._with_stems = recipe, with_stems
-        self._track = track = Track(song, protocol.sample_rate, protocol.stems)
+        self._track = track = Track(song, protocol.sample_rate, protocol.stems, scratch)
         self._stem_steps = [step for step in recipe.amplify if not step.remix_only]
         outputs = [protocol.remix_output, *[protocol.stem_output] * with_stems]
         cuts = [song.cut(output, sample_rate=track.sample_rate) for output in outputs]

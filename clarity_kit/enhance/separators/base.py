@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -20,11 +21,15 @@ MUSDB_SAMPLE_RATE = 44_100
 
 @dataclass(frozen=True)
 class Track:
-    """A song at the protocol's sample rate, with the names of the stems that are wanted."""
+    """A song at the protocol's sample rate, with the names of the stems that are wanted.
+
+    `scratch` is where temporary files go, by default the system's folder for them.
+    """
 
     song: Song
     sample_rate: int
     stems: tuple[str, ...]
+    scratch: Path | None = None
 
     @functools.cached_property
     def length(self) -> int:

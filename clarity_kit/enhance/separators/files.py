@@ -17,6 +17,8 @@ from clarity_kit.data.songs import MIXTURE, Song
 from clarity_kit.enhance.contracts import Stems
 from clarity_kit.enhance.separators.base import Separator, Track
 
+_LENGTH_TOLERANCE_SECONDS = 0.05  # Tools round a song's length to their frame.
+
 
 class _StoredStems(Separator):
     def source(self, song: Song) -> Song:
@@ -62,7 +64,7 @@ class Precomputed(_StoredStems):
         return Song(song.name, children(self.folder).get(song.name, self.folder / song.name))
 
     def check_song(self, song: Song, protocol: Protocol) -> None:
-        check_stem_files(self.source(song), song, protocol.stems, protocol.length_tolerance_ms)
+        check_stem_files(self.source(song), song, protocol.stems)
 
     def gives_true_stems(self, song: Song, protocol: Protocol) -> bool:
         source = self.source(song)
@@ -73,13 +75,13 @@ class Precomputed(_StoredStems):
         )
 
 
-def check_stem_files(source: Song, song: Song, stems: Sequence[str], tolerance_ms: float) -> None:
+def check_stem_files(source: Song, song: Song, stems: Sequence[str]) -> None:
     """Refuse stem files that are missing, or are not as long as the song."""
     seconds = audio_info(song.file(MIXTURE)).seconds
     for path in map(source.file, stems):
         info = audio_info(path)
         check_mono_or_stereo(info, name=path)
-        if abs(info.seconds - seconds) > tolerance_ms / 1000:
+        if abs(info.seconds - seconds) > _LENGTH_TOLERANCE_SECONDS:
             raise InputError(
                 f"{path} lasts {info.seconds:.3f} s and the song {song.name!r} {seconds:.3f} s. "
                 "Separate the whole song."

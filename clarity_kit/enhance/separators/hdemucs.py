@@ -24,7 +24,7 @@ class HDemucs(NeuralSeparator):
         "https://download.pytorch.org/torchaudio/models/hdemucs_high_musdbhq_only.pt."
     )
 
-    def load_model(self) -> Any:
+    def load_network(self) -> Any:
         torchaudio = self.library()
         if self.weights is None:
             with self.downloading():
@@ -33,5 +33,5 @@ class HDemucs(NeuralSeparator):
         self.load_weights(network, self.weights)
         return network
 
-    def infer(self, batch: Any) -> Mapping[str, Any]:
-        return dict(zip(_SOURCES, self.model(batch)[0], strict=True))
+    def infer(self, batch: Any, chunk: slice) -> Mapping[str, Any]:
+        return dict(zip(_SOURCES, self.network(batch)[0], strict=True))

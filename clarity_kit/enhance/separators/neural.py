@@ -9,10 +9,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Annotated, Any, ClassVar
 
-import numpy as np
 from pydantic import Field, PositiveInt
 
-from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import ClarityKitError, InputError, import_extra
 from clarity_kit.data.protocol import Protocol
 from clarity_kit.enhance.contracts import Stems
@@ -21,7 +19,7 @@ from clarity_kit.enhance.separators.base import Track, check_musdb_stems
 from clarity_kit.enhance.separators.chunks import Chunk, ChunkedSeparator, cad1_chunks
 
 _QUIETEST_DEVIATION = 1e-8
-_loaded_models: dict[str, Any] = {}
+_loaded_networks: dict[str, Any] = {}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,22 +36,22 @@ class NeuralSeparator(ChunkedSeparator):
     is_normalised: ClassVar[bool] = True
     memory_gb = 3
 
-    def load_model(self) -> Any:
+    def load_network(self) -> Any:
         """Build the network and load its weights."""
         raise NotImplementedError
 
-    def infer(self, batch: Any) -> Mapping[str, Any]:
-        """Return a (2, time) tensor for each stem of a (1, 2, time) tensor."""
+    def infer(self, batch: Any, chunk: slice) -> Mapping[str, Any]:
+        """Return a (2, time) tensor for each stem of a chunk of a (1, 2, time) tensor."""
         raise NotImplementedError
 
     @property
-    def model(self) -> Any:
+    def network(self) -> Any:
         """The network. A process holds one at a time, and loads it once."""
         key = repr(self.identity())
-        if key not in _loaded_models:
-            _loaded_models.clear()
-            _loaded_models[key] = self.load_model().eval()
-        return _loaded_models[key]
+        if key not in _loaded_networks:
+            _loaded_networks.clear()
+            _loaded_networks[key] = self.load_network().eval()
+        return _loaded_networks[key]
 
     @functools.cached_property
     def _identity(self) -> Any:
@@ -70,7 +68,7 @@ class NeuralSeparator(ChunkedSeparator):
 
     def check(self, protocol: Protocol) -> None:
         check_musdb_stems(self.name, protocol)
-        _ = self.model
+        _ = self.network
 
     def uses_gpu(self) -> bool:
         return self._device() != "cpu"
@@ -82,15 +80,18 @@ class NeuralSeparator(ChunkedSeparator):
         mean, deviation = track.mid_mean_and_deviation if self.is_normalised else (0.0, 1.0)
         if deviation < _QUIETEST_DEVIATION:  # Silence, or left = -right.
             deviation = max(float(track.mixture.std()), _QUIETEST_DEVIATION)
-        audio = (self.model_input(track, chunk) - np.float32(mean)) / np.float32(deviation)
+        margin = self.margin_samples()
+        first = max(0, chunk.start - margin)
+        audio = (track.mixture[:, first : chunk.stop + margin] - mean) / deviation
+        within = slice(chunk.start - first, chunk.stop - first)
         with self._inference(track) as (torch, device):
-            self.model.to(device)
-            stems = self.infer(torch.from_numpy(audio)[None].to(device))
+            self.network.to(device)
+            stems = self.infer(torch.from_numpy(audio)[None].to(device), within)
             return {name: stem.cpu().numpy() * deviation + mean for name, stem in stems.items()}
 
-    def model_input(self, track: Track, chunk: Chunk) -> FloatArray:
-        """Return the samples that the network sees for a chunk."""
-        return track.mixture[:, chunk.start : chunk.stop]
+    def margin_samples(self) -> int:
+        """Return how much of the song `infer` is given on each side of a chunk."""
+        return 0
 
     @contextmanager
     def downloading(self) -> Iterator[None]:

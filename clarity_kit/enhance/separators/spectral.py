@@ -16,6 +16,8 @@ _FRAME = 4096
 _HOPS_PER_FRAME = 4
 _HOP = _FRAME // _HOPS_PER_FRAME
 _WINDOW = np.sin(np.pi * (np.arange(_FRAME, dtype=np.float32) + 0.5) / _FRAME)
+_MEDIAN_CELLS = 17
+_BASS_EDGE_HZ = 190
 _TINY = np.float32(1e-12)
 
 
@@ -47,21 +49,30 @@ def separate_by_masks(audio: FloatArray, sample_rate: int) -> Stems:
 
 
 def _masks(spectra: np.ndarray, frequencies_hz: FloatArray) -> dict[str, FloatArray]:
+    """Share out each cell. The constants were tuned for SDR on four songs, and rounded.
+
+    Drums are what is smooth across frequency rather than time. Bass is the low
+    part of the rest. Vocals are what is then centred, and stands out from the 1.5 s around it.
+    """
     magnitude = np.abs(spectra).mean(axis=0)
-    sustained, broadband = _median(magnitude, 17, axis=0), _median(magnitude, 17, axis=1)
-    drums = broadband**2 / (broadband**2 + sustained**2 + _TINY)
-    low = 1 / (1 + (frequencies_hz / 170) ** 4)
-    mid, side = np.abs(spectra[0] + spectra[1]) ** 2, np.abs(spectra[0] - spectra[1]) ** 2
-    centred = mid / (mid + 10 * side + _TINY)
-    return {
-        "bass": (1 - drums) * low,
-        "drums": drums,
-        "vocals": (1 - drums) * (1 - low) * centred * 0.6,
-    }
+    sustained, broadband = _median(magnitude, axis=0), _median(magnitude, axis=1)
+    background = np.repeat(_median(magnitude[::4], axis=0), 4, axis=0)[: len(magnitude)]
+    mid, side = np.abs(spectra[0] + spectra[1]), np.abs(spectra[0] - spectra[1])
+    drums = 0.55 * _share(broadband, 0.5 * sustained)
+    bass = 0.95 * (1 - drums) / (1 + (frequencies_hz / _BASS_EDGE_HZ) ** 4)
+    vocals = (1 - drums - bass) * _share(mid, 5 * side) * _share(magnitude, 0.5 * background)
+    return {"bass": bass, "drums": drums, "vocals": vocals}
 
 
-def _median(values: FloatArray, size: int, *, axis: int) -> FloatArray:
+def _share(wanted: FloatArray, rival: FloatArray) -> FloatArray:
+    """Return the Wiener mask for two magnitudes."""
+    power = wanted**2
+    return power / (power + rival**2 + _TINY)
+
+
+def _median(values: FloatArray, *, axis: int) -> FloatArray:
     """Return a running median. Sorting short windows is far faster than scipy.ndimage's."""
+    size = _MEDIAN_CELLS
     margins = [(size // 2, size // 2) if each == axis else (0, 0) for each in range(values.ndim)]
     windows = sliding_window_view(np.pad(values, margins, "symmetric"), size, axis=axis)
     return np.array([np.sort(row)[:, size // 2] for row in windows])
