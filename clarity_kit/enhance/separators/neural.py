@@ -34,7 +34,7 @@ class NeuralSeparator(ChunkedSeparator):
     extra: ClassVar[str] = "separators"
     offline_remedy: ClassVar[str]
     is_normalised: ClassVar[bool] = True
-    memory_gb = 3
+    memory_gb = 3.0
 
     def load_network(self) -> Any:
         """Build the network and load its weights."""

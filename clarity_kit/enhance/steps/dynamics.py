@@ -70,7 +70,7 @@ def stem_compressor(
 
 
 # The gain recovers by 10 dB in each release time, so ten of them undo any real reduction.
-@context(lambda settings: (2 * settings["lookahead_ms"] + 10 * settings["release_ms"]) / 1000)
+@context(lambda each: (2 * each["lookahead_ms"] + 10 * each["release_ms"]) / 1000 + FILTER_SECONDS)
 def limiter(
     audio: FloatArray,
     *,
@@ -79,6 +79,7 @@ def limiter(
     lookahead_ms: NonNegativeFloat = 5,
     release_ms: NonNegativeFloat = 50,
     linked: bool = True,
+    true_peak: bool = False,
 ) -> FloatArray:
     """Keep every sample within a ceiling, by a smooth gain that looks ahead."""
     from clarity_kit.dsp.limiter import limit
@@ -90,6 +91,7 @@ def limiter(
         lookahead_ms=lookahead_ms,
         release_ms=release_ms,
         linked=linked,
+        true_peak=true_peak,
     )
 
 
