@@ -1,6 +1,7 @@
 """Audio files. Samples are float64, full scale at 1, shaped (channels, time)."""
 
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ SAMPLE_RATE_RANGE = (8_000, 384_000)
 MAX_SECONDS = 3600
 MAX_SAMPLES = 400_000_000
 _FULL_SCALE = 32768
+_STREAMED_WAV_BYTES = 2_000_000_000
 _FORMATS = {".flac": "FLAC", ".wav": "WAV"}
 
 
@@ -71,7 +73,7 @@ def read_audio(
         samples = _read_frames(file, stop - start)
         sample_rate, is_exact = file.samplerate, file.format != "MP3"
     if is_exact and samples.shape[-1] < stop - start:
-        raise InputError(f"{name} ends before its header says it should. Write or copy it again.")
+        raise _cut_short(name)
     if not np.isfinite(samples).all():
         raise InputError(f"{name} has NaN or infinite samples. Fix what wrote it.")
     return Audio(samples, sample_rate)
@@ -140,6 +142,10 @@ def _check_header(file: soundfile.SoundFile, name: object) -> None:
             f"{name} has a sample rate of {file.samplerate} Hz, outside {lowest} to {highest}. "
             "Write it again with its true rate."
         )
+    # libsndfile only logs this. A program that writes to a pipe claims 2 GB or more.
+    claimed = re.search(r"^data : (\d+) \(should be", file.extra_info, re.MULTILINE)
+    if claimed and 0 < int(claimed[1]) < _STREAMED_WAV_BYTES:
+        raise _cut_short(name)
     if file.frames == 0:
         raise InputError(f"{name} has no samples. Write it again.")
     if file.frames > MAX_SECONDS * file.samplerate or file.frames * file.channels > MAX_SAMPLES:
@@ -147,6 +153,10 @@ def _check_header(file: soundfile.SoundFile, name: object) -> None:
             f"{name} is over the limit of {MAX_SECONDS // 60} minutes and {MAX_SAMPLES:,} "
             "samples, or its header has no length. Write it again, in parts if need be."
         )
+
+
+def _cut_short(name: object) -> InputError:
+    return InputError(f"{name} ends before its header says it should. Write or copy it again.")
 
 
 def _read_frames(file: soundfile.SoundFile, count: int) -> FloatArray:

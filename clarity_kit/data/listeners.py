@@ -16,7 +16,9 @@ _NAME_COLUMNS = ("listener", "name", "listener_id", "participant_id", "participa
 _EAR_COLUMNS = ("ear", "side")
 _EAR_NAMES = {"l": "left", "left": "left", "r": "right", "right": "right"}
 _JSON_LEVELS = {"left": "audiogram_levels_l", "right": "audiogram_levels_r"}
-_FREQUENCY = re.compile(r"(\d+(?:[.,]\d+)?)\s*(k)?\s*(?:hz)?(?:\s*\(?db(?: ?hl)?\)?)?")
+_FREQUENCY = re.compile(
+    r"(\d+(?:[.,\s]\d+)?(?:e\+?\d+)?)\s*(k)?\s*(?:hz)?(?:\s*\(?db(?: ?hl)?\)?)?"
+)
 
 
 def read_listeners(path: PathLike) -> dict[str, Listener]:
@@ -117,7 +119,7 @@ def _frequency_columns(table: Table) -> dict[str, float]:
     frequencies = {}
     for column in table.cells.columns:
         if match := _FREQUENCY.fullmatch(column.casefold()):
-            frequencies[column] = float(match[1].replace(",", ".")) * (1000 if match[2] else 1)
+            frequencies[column] = _hertz(match[1], is_in_khz=bool(match[2]))
         elif re.search(r"\d{3}|\d\s*k?hz", column.casefold()):
             raise InputError(
                 f"{table.path}: the column {column!r} looks like a frequency but is not one. "
@@ -126,6 +128,13 @@ def _frequency_columns(table: Table) -> dict[str, float]:
     if not frequencies:
         raise InputError(f"{table.path} has no columns named by frequency, such as 250 or 1 kHz.")
     return frequencies
+
+
+def _hertz(number: str, *, is_in_khz: bool) -> float:
+    """No audiogram is measured at 1.000 Hz, so there the mark separates thousands."""
+    if not is_in_khz and re.fullmatch(r"[1-9]\d?\D\d{3}", number):
+        return float(re.sub(r"\D", "", number))
+    return float(re.sub(r"[,\s]", ".", number)) * (1000 if is_in_khz else 1)
 
 
 def _audiogram(place: str, frequencies: Any, levels: Any) -> Audiogram:

@@ -1,7 +1,6 @@
-"""Tables as people save them: CSV, TSV or a spreadsheet, with titles, gaps and decimal commas."""
+"""Tables: columns of labels and numbers as people type them, and CSV that is safe to open."""
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,20 +10,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import python_calamine
 
 from clarity_kit.core.errors import InputError, unknown_name
-from clarity_kit.data.files import PathLike, existing_file, read_text, write_atomically
+from clarity_kit.data.files import PathLike, existing_file, write_atomically
 from clarity_kit.data.names import normal_name
+from clarity_kit.data.sheets import Sheet, read_sheet
 
 MAX_TABLE_BYTES = 300_000_000
-_SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _MISSING = frozenset(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL"])
 _NOT_A_NUMBER = frozenset(["na", "n/a", "nan", "none", "null", "-", "–", "—", "."])
-_HEADER_SEARCH_ROWS = 50
 _FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
-
-_Row = tuple[int, list[str]]
 
 
 @dataclass(frozen=True)
@@ -93,13 +88,8 @@ def read_table(path: PathLike) -> Table:
     Titles above the header, empty rows and empty columns are passed over.
     """
     path = existing_file(path, max_bytes=MAX_TABLE_BYTES)
-    is_workbook = path.suffix.lower() in _SPREADSHEETS
-    delimiter, rows = (None, _sheet_rows(path)) if is_workbook else _delimited_rows(path)
-    rows = [(line, cells) for line, cells in rows if any(cell.strip() for cell in cells)]
-    start = _header_position(rows)
-    if start + 1 >= len(rows):
-        raise InputError(f"{path} has no rows under a header. Check that it is the right file.")
-    return Table(path, _cells(path, rows[start][1], rows[start + 1 :]), delimiter)
+    sheet = read_sheet(path)
+    return Table(path, _cells(path, sheet), sheet.delimiter)
 
 
 def write_rows(path: PathLike, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -147,48 +137,8 @@ def _loose(name: str) -> str:
     return re.sub(r"[\s_\-.]+", "", name).casefold()
 
 
-def _sheet_rows(path: Path) -> list[_Row]:
-    try:
-        with python_calamine.CalamineWorkbook.from_path(path) as workbook:
-            sheets = [workbook.get_sheet_by_name(name) for name in workbook.sheet_names]
-            fullest = max(sheets, key=lambda sheet: sheet.height * sheet.width)
-            rows = fullest.to_python(skip_empty_area=False)
-    except python_calamine.CalamineError as error:
-        raise InputError(f"{path} is not a readable workbook ({error}). Save it again.") from error
-    return [(line, [_sheet_text(cell) for cell in row]) for line, row in enumerate(rows, start=1)]
-
-
-def _sheet_text(cell: object) -> str:
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
-
-
-def _delimited_rows(path: Path) -> tuple[str, list[_Row]]:
-    text = read_text(path)
-    delimiter = max("\t;,|", key=lambda candidate: _regularity(text[:100_000], candidate))
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-    try:
-        return delimiter, [(reader.line_num, cells) for cells in reader]
-    except csv.Error as error:
-        raise InputError(f"{path}, line {reader.line_num}: {error}. Check its quotes.") from error
-
-
-def _regularity(sample: str, delimiter: str) -> int:
-    """Count the rows that a delimiter splits into several cells; the header must be one."""
-    rows = csv.reader(io.StringIO(sample.replace("\0", ""), newline=""), delimiter=delimiter)
-    return sum(len(cells) > 1 for cells in rows)
-
-
-def _header_position(rows: list[_Row]) -> int:
-    """Find the first row that is about as full as those below it, which a title is not."""
-    filled = [sum(bool(cell.strip()) for cell in cells) for _, cells in rows[:_HEADER_SEARCH_ROWS]]
-    most = max(filled, default=0)
-    needed = max(min(most, 2), 0.6 * most)
-    return next((position for position, count in enumerate(filled) if count >= needed), 0)
-
-
-def _cells(path: Path, header: list[str], rows: list[_Row]) -> pd.DataFrame:
-    names = [_read_cell(name) for name in header]
-    rows = [(line, cells) for line, cells in rows if cells != header]
+def _cells(path: Path, sheet: Sheet) -> pd.DataFrame:
+    names, rows = [_read_cell(name) for name in sheet.header], sheet.rows
     for line, cells in rows:
         if any(cell.strip() for cell in cells[len(names) :]):
             raise InputError(
