@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from clarity_kit.cli import options
+from clarity_kit.cli.printing import print_table
 
 app = typer.Typer(help="Run listening tests in the browser.")
 
@@ -130,7 +131,7 @@ def progress(study: Study) -> None:
     from clarity_kit.listening.results import read_progress
 
     table = read_progress(study)
-    typer.echo(table.fillna("-").to_string(index=False))
+    print_table(table)
     typer.echo(
         f"{table['done'].sum()} of {table['total'].sum()} trials done; "
         f"{(table['stage'] == 'finished').sum()} of {len(table)} participants finished."

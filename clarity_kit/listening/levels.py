@@ -14,13 +14,11 @@ import pyloudnorm
 from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError
 from clarity_kit.data.audio import read_audio, write_audio
-from clarity_kit.dsp.loudness import loudness_lufs
+from clarity_kit.dsp.loudness import loudness_lufs, rms
 from clarity_kit.listening.study import audio_path, setup_path
 
 RISE_SECONDS = 4
 RISE_DB = 40
-CHECK_MAX_LUFS = -20
-"""The most for each ear's noise in the headphone check, however loud the stimuli are."""
 
 _CHECK_SECONDS = 6
 _CHECK_BAND_HZ = (125, 4000)
@@ -97,12 +95,16 @@ def _joined(parts: Sequence[FloatArray], sample_rate: int) -> FloatArray:
 
 
 def _headphone_check(loudest: FloatArray, sample_rate: int) -> FloatArray:
-    """Return noise for both ears; the page mutes one. Each is as loud as that ear's stimulus."""
+    """Return noise for both ears, of which the page mutes one.
+
+    Each ear's is as loud as its loudest stimulus, as far as full scale allows. Were it much
+    quieter, people would turn the volume up to hear it, just before the loudest stimulus.
+    """
     ears = [loudness_lufs(_looped(ear, len(ear) + sample_rate), sample_rate) for ear in loudest]
     quietest = min((lufs for lufs in ears if lufs is not None), default=-70)
-    targets = np.minimum([quietest if lufs is None else lufs for lufs in ears], CHECK_MAX_LUFS)
+    targets = [quietest if lufs is None else lufs for lufs in ears]
     noise = _pulsed_pink_noise(sample_rate)
-    gains_db = np.broadcast_to(targets, 2) - loudness_lufs(noise, sample_rate)
+    gains_db = np.minimum(np.broadcast_to(targets, 2) - loudness_lufs(noise, sample_rate), 0)
     return _rising(np.outer(10 ** (gains_db / 20), noise), sample_rate)
 
 
@@ -114,4 +116,4 @@ def _pulsed_pink_noise(sample_rate: int) -> FloatArray:
     phases = np.random.default_rng(0).uniform(0, 2 * np.pi, len(frequencies))
     noise = np.fft.irfft(in_band * np.exp(1j * phases) / np.sqrt(np.maximum(frequencies, lowest)))
     pulses = np.minimum(2 * np.sin(np.pi * _PULSES_PER_SECOND * times) ** 2, 1)
-    return noise * pulses / np.abs(noise).max()
+    return np.tanh(2 * noise / rms(noise)) * pulses  # With its peaks squashed, it can be louder.

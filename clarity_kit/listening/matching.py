@@ -31,6 +31,8 @@ def processed_songs(submissions: Sequence[Submission], dataset: Dataset) -> list
         for song in dataset.songs
         if any(_has(each, song, name) for each in submissions for name in dataset.listeners)
     ]
+    if not songs:
+        raise InputError(f"{submissions[0].path} has no remixes. `clarity-kit check` says why.")
     if len(songs) < len(dataset.songs):
         logger.warning(
             "The submissions hold %d of the %d songs, so the study has only those.",
@@ -92,7 +94,8 @@ def nearest_listener(participant: Listener, candidates: Sequence[Listener]) -> M
 
 
 def _has(submission: Submission, song: str, listener: str) -> bool:
-    return submission.pair(song, listener).absence() is None
+    remix = submission.signals[-1]
+    return submission.pair(song, listener).has(remix)
 
 
 def _gaps(submissions: Sequence[Submission], songs: Sequence[str], listener: str) -> list[str]:

@@ -20,6 +20,17 @@ from clarity_kit.listening.study import (
 
 logger = logging.getLogger(__name__)
 
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": (
+        "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'; "
+        "frame-ancestors 'none'"
+    ),
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+    "X-Robots-Tag": "noindex",
+}
+
 
 def serve_studies(
     folders: Sequence[PathLike], *, host: str = "127.0.0.1", port: int = 8000
@@ -40,7 +51,9 @@ def serve_studies(
             create_app(studies),
             log_level="warning",
             access_log=False,
+            headers=list(_HEADERS.items()),
             server_header=False,
+            proxy_headers=False,
             ws="none",
             timeout_graceful_shutdown=5,
         )

@@ -78,7 +78,7 @@ class Session:
             is_done = _feedback(trial) in (None, reply.answer)
             conduct = reply.model_dump(exclude={"answer"})
             database.add_response(name, trial, reply.answer, conduct, is_done=is_done)
-        kept = database.response(name, step)
+        kept = database.response(name, step) if step < database.next_step(name) else None
         if kept is None or kept.answer != reply.answer:
             return {"is_saved": False, "label": None, "position": self.position()}
         return {"is_saved": True, "label": _feedback(kept.trial), "position": self.position()}

@@ -17,8 +17,9 @@ from clarity_kit.dsp.loudness import rms
 from clarity_kit.esr.clips import (
     SAMPLE_RATE,
     Clip,
-    as_folders,
+    as_paths,
     classes_of,
+    is_synthetic,
     read_sounds,
     read_speech,
 )
@@ -88,9 +89,13 @@ def create_sounds_study(
     thumbnails = read_pictures(pictures, list(recordings)) if pictures else []
     tasks = list(_tasks(definition, names, recordings, sentences))
     frames = [mixture.sentence.length for task in tasks for mixture in task.mixtures]
-    sources = {"sounds": list(map(str, as_folders(sounds))), "speech": str(speech)}
+    sources = {"sounds": list(map(str, as_paths(sounds))), "speech": str(speech)}
     record = StudyRecord(
-        test=definition, sources=sources, labels=tuple(recordings), has_pictures=bool(pictures)
+        test=definition,
+        sources=sources,
+        labels=tuple(recordings),
+        has_pictures=bool(pictures),
+        synthetic=is_synthetic([*clips.values(), *sentences]),
     )
     with building.new_study(out, audio_bytes=sum(frames) * building.BYTES_PER_SAMPLE) as draft:
         for index, thumbnail in enumerate(thumbnails):

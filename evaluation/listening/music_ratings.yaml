@@ -25,7 +25,7 @@ longest_excerpt_seconds: 15
 practice_trials: 3
 # The same for every sound. It leaves room for the peaks between the samples of a clipped remix,
 # which the browser's resampling would otherwise clip again.
-playback_gain_db: -6
+playback_gain_db: -8
 
 # `column` is the scale's name in the export.
 scales:

@@ -33,7 +33,7 @@ async function run() {
   }
   const paragraphs = [
     "You have finished, and all your answers are saved. You can close this page.",
-    "Remember to check your device's volume, and to put back any hearing aids.",
+    "Turn the volume down before you use your device for anything else.",
   ];
   message({ title: "Thank you", paragraphs });
 }

@@ -1,6 +1,6 @@
 // What the browser remembers: unsaved answers, and whether this sitting has been set up.
 
-const SITTING_ENDS_AFTER_MS = 30 * 60 * 1000;
+const SITTING_ENDS_AFTER_MS = 15 * 60 * 1000;
 
 /** One stored value. Where storage is blocked or full, it lasts as long as the page does. */
 function slot(storage, key) {
@@ -22,18 +22,15 @@ function slot(storage, key) {
 
 /** The answers to one step, until the server has them. */
 export function openDraft(test, step) {
-  const stored = slot("localStorage", `draft-${test.storage_key}`);
+  const stored = slot("localStorage", `draft-${test.storage_key}-${step}`);
   const fresh = { step, answer: null, plays: 0, timesHeard: 0, seconds: 0, reply: null };
-  const draft = stored.read()?.step === step ? stored.read() : fresh;
+  const draft = stored.read() ?? fresh;
   draft.update = (changes) => stored.write(Object.assign(draft, changes));
-  draft.discard = () => {
-    const current = slot("localStorage", `draft-${test.storage_key}`);
-    if (current.read()?.step === step) current.write(null);
-  };
+  draft.discard = () => stored.write(null);
   return draft;
 }
 
-/** A sitting in one tab. After a long pause the volume may have changed, so it is set up again. */
+/** A sitting in one tab. After a pause, the volume may be up and hearing aids in: set up again. */
 export class Visit {
   #stored;
 
@@ -57,5 +54,9 @@ export class Visit {
 
   keepAlive() {
     if (this.isCurrent) this.#stored.write({ ...this.#stored.read(), lastActive: Date.now() });
+  }
+
+  end() {
+    this.#stored.write(null);
   }
 }

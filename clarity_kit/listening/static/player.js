@@ -83,6 +83,8 @@ export class Player {
       this.#options.onChange?.(this);
     };
     this.#source.start();
+    // A tablet that is locked now would otherwise go on playing when it is woken.
+    document.onvisibilitychange = () => this.stop();
     const started = context.currentTime;
     const advance = () => (this.#bar.value = (context.currentTime - started) / this.#sound.duration);
     this.#timer = setInterval(advance, TICK_MS);

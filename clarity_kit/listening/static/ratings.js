@@ -60,6 +60,7 @@ function slider(scale, rating, onRating) {
     row.classList.toggle("unset", isUnset);
   };
   const set = (value) => {
+    rating = value;
     draw(value);
     onRating(value);
   };
@@ -69,7 +70,7 @@ function slider(scale, rating, onRating) {
   input.addEventListener("keydown", ({ key }) => {
     if (key === "Enter") set(input.valueAsNumber);
   });
-  followTaps(input, set);
+  followPointer(input, () => rating, set);
   return row;
 }
 
@@ -86,17 +87,19 @@ function labelledRow(scale) {
   return row;
 }
 
-/** A tap sets the value under it, which Safari's sliders do not do, nor any at their own value. */
-function followTaps(input, set) {
-  let valueAtPress = null;
-  input.addEventListener("pointerdown", () => (valueAtPress = input.value));
+function followPointer(input, current, set) {
+  let press = null;
+  input.addEventListener("pointerdown", () => (press = { rating: current(), value: input.value }));
+  // A finger that lands on a slider moves it, even if it turns out to be scrolling the page.
+  input.addEventListener("pointercancel", () => press && set(press.rating));
+  // A tap sets the value under it, which Safari's sliders do not do, nor any at their own value.
   input.addEventListener("click", ({ clientX }) => {
-    if (valueAtPress === input.value) {
+    if (press?.value === input.value) {
       const { left, width } = input.getBoundingClientRect();
       const thumb = THUMB_REM * parseFloat(getComputedStyle(document.documentElement).fontSize);
       input.value = (100 * (clientX - left - thumb / 2)) / (width - thumb);
       set(input.valueAsNumber);
     }
-    valueAtPress = null;
+    press = null;
   });
 }

@@ -17,8 +17,8 @@ export const recognition = {
       return message({ title: "Learn the sounds", paragraphs: [what, how], button: "Begin" });
     }
     const what =
-      `You have named every sound. Now you will hear ${total} of them while someone is talking, ` +
-      "and you will not be told the answers. If you are not sure, make your best guess.";
+      `You have named every sound. Next come ${total} recordings, each with one of those sounds ` +
+      "and someone talking. You will not be told the answers. If unsure, make your best guess.";
     const times = test.max_plays === 1 ? "once" : `${test.max_plays} times`;
     const limit = test.max_plays ? [`You can hear each one only ${times}.`] : [];
     return message({ title: "The main part", paragraphs: [what, ...limit, how], button: "Begin" });
@@ -37,10 +37,9 @@ export const recognition = {
 
   giveFeedback(answer, label) {
     const isRight = answer === label;
-    const paragraphs = [`That sound was “${readable(label)}”.`];
-    if (!isRight) paragraphs.push(`You chose “${readable(answer)}”. You will hear it again.`);
-    const title = isRight ? "Right" : "Not quite";
-    return message({ title: `${title}: ${readable(label)}`, paragraphs, button: "Continue" });
+    const title = `${isRight ? "Yes" : "No"}, that was “${readable(label)}”`;
+    const paragraphs = isRight ? [] : [`You chose “${readable(answer)}”. It will come round again.`];
+    return message({ title, paragraphs, button: "Continue" });
   },
 };
 

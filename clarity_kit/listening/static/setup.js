@@ -5,7 +5,7 @@ import { Player, inOneEar, load } from "./player.js";
 
 const CHECK_EARS = ["left", "left", "right", "right"];
 const PREPARATIONS = [
-  "I am in a quiet place.",
+  "I am somewhere quiet, and other apps and alerts on this device are silenced.",
   "If I use hearing aids, I have taken them out.",
   "I have turned my device's volume down low.",
   "I am wearing headphones, with L on my left ear and R on my right.",

@@ -10,8 +10,11 @@ export async function runTrial({ test, kind, visit }, position) {
   const draft = openDraft(test, position.step);
   const ending = await collect({ test, kind, visit }, position, draft);
   if (ending === "answered") return send(kind, draft);
-  if (ending === "overtaken") await sayAlreadyAnswered();
-  if (ending === "rest") await rest(position);
+  if (ending === "overtaken") {
+    draft.discard();
+    await sayAlreadyAnswered();
+  }
+  if (ending === "rest") await rest(visit, position);
   return get("position");
 }
 
@@ -47,8 +50,11 @@ async function collect({ test, kind, visit }, position, draft) {
     },
   });
 
-  const problem = () =>
-    draft.timesHeard ? kind.problemWith(test, draft.answer) : "Please listen to the end first.";
+  const problem = () => {
+    if (!draft.timesHeard) return "Please listen to the end first.";
+    screen.querySelector(".unset input")?.scrollIntoView({ block: "nearest" });
+    return kind.problemWith(test, draft.answer);
+  };
   const answered = pressed(screen, ".next", problem).then(() => "answered");
   const ending = await Promise.race([answered, pressed(screen, ".rest"), interrupted]);
   player.stop();
@@ -83,9 +89,11 @@ function sayAlreadyAnswered() {
   return message({ title: "Already answered", paragraphs, button: "Continue" });
 }
 
-function rest({ phase, done, total }) {
+function rest(visit, { phase, done, total }) {
+  visit.end();
   const paragraphs = [
-    ...(phase === "trials" ? [`You have done ${done} of ${total}, and they are all saved.`] : []),
+    ...(phase === "trials" && done ? [`You have done ${done} of ${total}, all saved.`] : []),
+    "Turn the volume down before you use your device for anything else.",
     "You can close this page now. Open your link again whenever you are ready to carry on.",
   ];
   return message({ title: "Taking a break", paragraphs, button: "Carry on" });
