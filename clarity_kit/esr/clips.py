@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError
 from clarity_kit.data.audio import audio_info, read_audio
+from clarity_kit.data.dataset import SYNTHETIC_MARKER
 from clarity_kit.data.files import PathLike
 from clarity_kit.data.names import checked_name, children
 from clarity_kit.data.tables import read_table
@@ -69,23 +70,36 @@ class Speech:
     train: dict[str, Clip]
     test: dict[str, Clip]
 
+    def require(self, part: str) -> dict[str, Clip]:
+        """Return the sentences to `train` or `test` on, of which there must be some."""
+        if not getattr(self, part):
+            raise InputError(
+                f"The speech folder has no sentences to {part} on. Give a folder that has "
+                "`train` and `test` folders, or two or more sentences under another name."
+            )
+        return self.train if part == "train" else self.test
+
 
 def read_sounds(folders: PathLike | Sequence[PathLike]) -> dict[str, Clip]:
     """Read sounds, by name, from `<class>/<file>` folders or from ESC-50 as it is distributed.
 
     After an ESC-50 folder, `@1,2` picks its folds.
     """
+    files = [file for folder in as_paths(folders) for file in _labelled_files(folder)]
+    return pooled(_read_sound(label, path) for label, path in files)
+
+
+def pooled(clips: Iterable[Clip]) -> dict[str, Clip]:
+    """Return sounds by name, if their names are distinct and they make two classes or more."""
     sounds: dict[str, Clip] = {}
-    for folder in as_folders(folders):
-        for label, path in _labelled_files(folder):
-            name = f"{checked_name(label, kind='class', source=folder)}/{_stem(path)}"
-            _add(sounds, _read_clip(name, path, max_seconds=MAX_SOUND_SECONDS))
+    for clip in clips:
+        _add(sounds, clip)
     _check_classes(sounds.values())
     return dict(sorted(sounds.items()))
 
 
-def as_folders(folders: PathLike | Sequence[PathLike]) -> list[Path]:
-    """Return one folder, or several, as a list."""
+def as_paths(folders: PathLike | Sequence[PathLike]) -> list[Path]:
+    """Return one path, or several, as a list."""
     return [Path(folders)] if isinstance(folders, str | os.PathLike) else list(map(Path, folders))
 
 
@@ -124,6 +138,12 @@ def read_speech(folder: PathLike) -> Speech:
     test = dict(list(sentences.items())[::_HELD_OUT_EVERY])
     logger.info("%s has no train and test folders, so every sixth sentence is for testing.", folder)
     return _parted({name: clip for name, clip in sentences.items() if name not in test}, test)
+
+
+def is_synthetic(clips: Iterable[Clip]) -> bool:
+    """Tell whether any clip lies under a folder that is marked as synthetic."""
+    folders = {folder for clip in clips for folder in clip.path.parents[:4]}
+    return any((folder / SYNTHETIC_MARKER).exists() for folder in folders)
 
 
 def sounding_starts(samples: FloatArray) -> NDArray[np.intp]:
@@ -209,6 +229,11 @@ def _check_classes(sounds: Iterable[Clip]) -> None:
             raise InputError(f"{other.path} and {sound.path} spell one class two ways. Use one.")
     if len(spellings) < 2:
         raise InputError("The sounds are all of one class. Give a folder for each of two or more.")
+
+
+def _read_sound(label: str, path: Path) -> Clip:
+    name = f"{checked_name(label, kind='class', source=path)}/{_stem(path)}"
+    return _read_clip(name, path, max_seconds=MAX_SOUND_SECONDS)
 
 
 def _read_clip(name: str, path: Path, *, max_seconds: float) -> Clip:

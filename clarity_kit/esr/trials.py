@@ -4,13 +4,14 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path, PurePosixPath
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from clarity_kit.core.errors import InputError, unknown_name
 from clarity_kit.data.files import PathLike
-from clarity_kit.data.tables import Table, read_table
+from clarity_kit.data.tables import Table, read_table, write_table
 from clarity_kit.esr.clips import loose_name
 from clarity_kit.esr.mixing import TMR_LIMIT_DB
 
@@ -54,7 +55,12 @@ def read_trials(path: PathLike) -> pd.DataFrame:
     return _checked(_answered(trials, table.path)).reset_index(drop=True)
 
 
-def listeners_name(trials: pd.DataFrame) -> str:
+def write_trials(path: PathLike, trials: pd.DataFrame) -> None:
+    """Write trials as `read_trials` reads them."""
+    write_table(path, trials[[*TRIAL_COLUMNS, "simulated"]])
+
+
+def listeners_name(trials: pd.DataFrame) -> Literal["listeners", "simulated listeners"]:
     """Return what to call those who gave the responses, wherever a result rests on them."""
     return "simulated listeners" if trials["simulated"].any() else "listeners"
 
@@ -67,14 +73,42 @@ def with_known_names(
     A sound may be named `<class>/<file>`, or by its file or its class alone where that is
     unambiguous. One that is not among `sounds` keeps its name, and needs a class of its own.
     """
-    names = _sound_names(sounds)
-    known = trials["sound"].map(lambda name: names.get(_key(name), name))
-    labels = known.str.partition("/")[0].where(known.str.contains("/") | trials["label"].isna())
-    trials = trials.assign(sound=known, label=labels.fillna(trials["label"]))
+    trials = _labelled(trials, sounds)
     return trials.assign(
         label=spelt_as(trials, "label", classes, kind="sound or class"),
         response=spelt_as(trials, "response", classes, kind="class"),
     )
+
+
+def with_own_classes(trials: pd.DataFrame, sounds: Iterable[str]) -> pd.DataFrame:
+    """As `with_known_names`, for trials of another experiment, which may have other classes."""
+    sounds = list(sounds)
+    trials = _labelled(trials, sounds)
+    names = [*trials["label"].dropna(), *trials["response"]]
+    classes = {_key(name): name for name in reversed(list(dict.fromkeys(names)))}
+    if not set(map(_key, trials["label"])) & set(map(_key, trials["response"])):
+        raise InputError(
+            f"{trials['place'].iloc[0]}: no response is any trial's class. Add a column `label` "
+            "with each sound's true class."
+        )
+    return with_known_names(trials, sounds, list(classes.values()))
+
+
+def within_classes(
+    trials: pd.DataFrame, sounds: Iterable[str], classes: Sequence[str]
+) -> pd.DataFrame:
+    """As `with_known_names`, but leave out, and count, trials that involve any other class."""
+    sounds, known = list(sounds), list(map(_key, classes))
+    names = _labelled(trials, sounds)[["label", "response"]]
+    inside = trials[names.map(_key).isin(known).all(axis=1)]
+    if 0 < len(inside) < len(trials):
+        logger.warning("Left out %d trials of other classes.", len(trials) - len(inside))
+    return with_known_names(inside if len(inside) else trials, sounds, classes)
+
+
+def named_classes(trials: pd.DataFrame) -> list[str]:
+    """Return every class that was played or answered."""
+    return sorted({*trials["label"], *trials["response"]})
 
 
 def spelt_as(trials: pd.DataFrame, column: str, names: Iterable[str], *, kind: str) -> pd.Series:
@@ -87,6 +121,12 @@ def spelt_as(trials: pd.DataFrame, column: str, names: Iterable[str], *, kind: s
         first = trials[cells.isna()].iloc[0]
         raise InputError(f"{first['place']}: {unknown_name(kind, first[column], names)}")
     return cells
+
+
+def _labelled(trials: pd.DataFrame, sounds: Iterable[str]) -> pd.DataFrame:
+    names = _sound_names(sounds)
+    known = trials["sound"].map(lambda name: names.get(_key(name), name))
+    return trials.assign(sound=known, label=trials["label"].fillna(known.str.partition("/")[0]))
 
 
 def _key(name: str) -> str:

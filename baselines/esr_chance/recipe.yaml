@@ -1,0 +1,3 @@
+track: esr
+description: Guesses at random
+function: chance.py:predict

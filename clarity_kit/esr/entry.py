@@ -1,0 +1,161 @@
+"""Making an entry: calling a model on a task's waveforms, and writing its predictions."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clarity_kit.core.arrays import FloatArray
+from clarity_kit.core.errors import InputError, import_extra
+from clarity_kit.data.files import STATE_FOLDER, PathLike, fingerprint
+from clarity_kit.data.models import StrictModel, validated
+from clarity_kit.data.recipes import RECIPE_FILE
+from clarity_kit.data.records import read_record, record_kind, write_record
+from clarity_kit.data.tables import write_rows
+from clarity_kit.esr.classifying import Classifier, Workspace, classify_shares, forget_responses
+from clarity_kit.esr.clips import loose_name
+from clarity_kit.esr.predictions import PREDICTION_COLUMNS, PREDICTIONS_FILE
+from clarity_kit.esr.recipe import Recipe, RecipeClassifier, load_recipe
+from clarity_kit.esr.records import EntryRecord, TaskRecord
+from clarity_kit.esr.settings import load_settings
+from clarity_kit.esr.task import task_waveforms
+from clarity_kit.runner import Execution, claim_folder
+
+if TYPE_CHECKING:
+    from clarity_kit.esr.model import Model
+
+
+class _TrainingSettings(StrictModel):
+    sounds: Path | list[Path]
+    speech: Path
+    trials: Path | None = None
+    preset: str = "paper"
+
+
+def run_entry(
+    model: PathLike,
+    task: PathLike,
+    out: PathLike,
+    *,
+    overrides: Sequence[str] = (),
+    device: str = "cpu",
+    jobs: int | None = None,
+) -> Path:
+    """Classify every item of a task, and return the predictions' file. The same call resumes.
+
+    The model gets waveforms only, in shuffled order.
+
+    Parameters
+    ----------
+    model
+        The folder that `esr train` wrote, or a recipe's name or folder. A recipe's code is run.
+    task
+        A task's folder, or its `public` part if that was rendered.
+    overrides
+        `key=value` for a recipe's settings.
+    """
+    out, task_record = Path(out), read_record(task, TaskRecord)
+    names, shares = task_waveforms(task)
+    recipe = _recipe_or_none(model, overrides, device)
+    with claim_folder(out, kind=EntryRecord.default("kind"), writes=[PREDICTIONS_FILE]) as scratch:
+        if recipe and recipe.function:
+            classifier: Classifier = RecipeClassifier(recipe, task_record.classes)
+            record, key = _record(task_record, recipe, None), recipe.key
+        else:
+            network = _network(model, recipe, task_record, out, device, jobs)
+            classifier = partial(_most_probable, network, _columns(network, task_record))
+            record, key = _record(task_record, recipe, network), network.record.weights_digest
+        # An entrant's model may be large, so it is loaded once unless more jobs are asked for.
+        is_alone = device != "cpu" or isinstance(classifier, RecipeClassifier)
+        workspace = Workspace(out, scratch, Execution(jobs or (1 if is_alone else None)))
+        key = fingerprint(key, task_record.task, len(shares))
+        responses = classify_shares(classifier, shares, workspace, key=key, stage="Classifying")
+        predictions = np.array(task_record.classes)[responses].tolist()
+        write_rows(
+            out / PREDICTIONS_FILE, PREDICTION_COLUMNS, sorted(zip(names, predictions, strict=True))
+        )
+        write_record(out, record)
+        # A recipe may read files that no key covers, so only an unfinished run is resumed.
+        forget_responses(workspace)
+    return out / PREDICTIONS_FILE
+
+
+def _recipe_or_none(model: PathLike, overrides: Sequence[str], device: str) -> Recipe | None:
+    if record_kind(model) is None or Path(model, RECIPE_FILE).is_file():
+        if Path(model, STATE_FOLDER).is_dir() and not Path(model, RECIPE_FILE).is_file():
+            raise InputError(f"{model} is not trained to the end. Run `esr train` again.")
+        recipe = load_recipe(model, overrides)
+        if recipe.function and device != "cpu":
+            raise InputError("A recipe's function picks its own device. Leave out --device.")
+        return recipe
+    if overrides:
+        raise InputError(f"{model} is a trained model, which has no settings. Leave them out.")
+    return None
+
+
+def _network(
+    model: PathLike,
+    recipe: Recipe | None,
+    task: TaskRecord,
+    out: Path,
+    device: str,
+    jobs: int | None,
+) -> "Model":
+    """Load a trained model, or train the one that a recipe describes inside the entry's folder."""
+    require_torch()
+    from clarity_kit.esr.model import load_model
+    from clarity_kit.esr.training import train_model
+
+    if recipe is None:
+        return load_model(model, device=device)
+    given = validated(_TrainingSettings, recipe.settings, source=recipe.folder / RECIPE_FILE)
+    return train_model(
+        given.sounds,
+        given.speech,
+        out / "model",
+        trials=given.trials,
+        simulated_listeners=recipe.train_on == "listeners" and given.trials is None,
+        settings=replace(load_settings(given.preset), bands=task.bands),
+        device=device,
+        jobs=jobs,
+    )
+
+
+def require_torch() -> None:
+    """Say how to install what the networks need, if it is missing."""
+    for module in ("torch", "safetensors"):
+        import_extra(module, extra="torch")
+
+
+def _columns(model: "Model", task: TaskRecord) -> list[int]:
+    """Return where each of the task's classes lies among the model's."""
+    columns = {loose_name(label): column for column, label in enumerate(model.classes)}
+    if unknown := [label for label in task.classes if loose_name(label) not in columns]:
+        raise InputError(
+            f"The model was not trained on {len(unknown)} of the task's classes, such as "
+            f"{unknown[0]!r}. Train it on sounds of every class."
+        )
+    return [columns[loose_name(label)] for label in task.classes]
+
+
+def _most_probable(
+    model: "Model", columns: list[int], waveforms: list[FloatArray]
+) -> NDArray[np.intp]:
+    probabilities = model.fold_probabilities(model.front_end(waveforms)).mean(axis=1)
+    return probabilities[:, columns].argmax(axis=1)
+
+
+def _record(task: TaskRecord, recipe: Recipe | None, model: "Model | None") -> EntryRecord:
+    teacher = model.record.trained_on if model else None
+    description = recipe.description if recipe and not model else f"Network trained on {teacher}"
+    return EntryRecord(
+        task=task.task,
+        description=description,
+        settings=recipe.settings if recipe else {},
+        trained_on=teacher,
+        heard=model.record.heard if model else [],
+    )

@@ -1,0 +1,1 @@
+"""The study's report and the figures that it shares with the leaderboard."""

@@ -1,0 +1,130 @@
+"""Short-time spectra, and the fixed front end that every network shares."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+from scipy import fft
+
+from clarity_kit.core.arrays import FloatArray
+from clarity_kit.esr.clips import SAMPLE_RATE
+
+FRAME = 1024
+HOP = 768
+BIN_HZ = SAMPLE_RATE / FRAME
+DETAIL_FRAMES = 172
+"""How much of a mixture's start has its detail analysed: 3 s."""
+MIN_FRAMES = 32
+
+_WINDOW = np.sin(np.pi * (np.arange(FRAME) + 0.5) / FRAME).astype(np.float32) ** 2
+_CHANNELS_PER_ERB = 3
+_POWER_FLOOR = 1e-8  # Just under 16-bit quantisation noise.
+_LEVEL_MEAN, _LEVEL_SCALE = -7.0, 4.0
+
+
+def erb_number(frequency_hz: FloatArray) -> FloatArray:
+    """Return the position on Glasberg and Moore's (1990) scale of auditory bandwidths."""
+    return 21.4 * np.log10(1 + 0.00437 * frequency_hz)
+
+
+def erb_to_hz(number: FloatArray) -> FloatArray:
+    """Invert `erb_number`."""
+    return (10 ** (number / 21.4) - 1) / 0.00437
+
+
+def spectra(samples: FloatArray) -> NDArray[np.complex64]:
+    """Return Hann-windowed spectra, shaped (frames, bins)."""
+    if len(samples) < FRAME:
+        samples = np.resize(samples, FRAME)
+    return fft.rfft(sliding_window_view(samples, FRAME)[::HOP] * _WINDOW)
+
+
+def power_spectra(samples: FloatArray, bins: int | None = None) -> FloatArray:
+    """Return the power in the first `bins` bins, shaped (frames, bins)."""
+    return np.square(np.abs(spectra(samples)[:, :bins]))
+
+
+def band_averages(edges: NDArray[np.intp]) -> FloatArray:
+    """Return the (bins, bands) matrix that averages the bins between each pair of edges."""
+    bins = np.arange(edges[-1])[:, None]
+    is_inside = (edges[:-1] <= bins) & (bins < edges[1:])
+    return (is_inside / np.diff(edges)).astype(np.float32)
+
+
+def erb_edges(top_hz: float, *, per_erb: float) -> NDArray[np.intp]:
+    """Return the bins that part 0 to `top_hz` into auditory channels of one bin or more."""
+    top = float(erb_number(np.array(top_hz)))
+    edges_hz = erb_to_hz(np.linspace(0, top, round(top * per_erb) + 1))
+    return np.unique(np.round(edges_hz / BIN_HZ).astype(np.intp))
+
+
+@dataclass(frozen=True)
+class Features:
+    """A batch of mixtures as the networks see it, padded with zeros.
+
+    Channels come last here, since that is the order in which CPUs convolve fastest.
+
+    Attributes
+    ----------
+    levels
+        Log power, scaled to about unit size, shaped (mixtures, frames, channels).
+    detail
+        Each cell's level less its neighbours', weighted toward the masker's dips, and scaled to
+        unit norm. Shaped (mixtures, `DETAIL_FRAMES`, channels).
+    frames
+        Each mixture's own number of frames.
+    """
+
+    levels: FloatArray
+    detail: FloatArray
+    frames: NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class FrontEnd:
+    """Auditory spectrograms up to `top_hz`. What lies above the top band cannot be heard."""
+
+    top_hz: float
+
+    @property
+    def channels(self) -> int:
+        """The number of frequency channels."""
+        return self._averages.shape[1]
+
+    def __call__(self, waveforms: Sequence[FloatArray]) -> Features:
+        """Analyse waveforms of any lengths."""
+        each = [self._levels(waveform) for waveform in waveforms]
+        frames = np.array([max(len(levels), MIN_FRAMES) for levels in each])
+        padded = np.zeros((len(each), frames.max(), self.channels), np.float32)
+        detail = np.zeros((len(each), DETAIL_FRAMES, self.channels), np.float32)
+        for row, levels in enumerate(each):
+            looped = np.resize(levels, (frames[row], self.channels))
+            padded[row, : frames[row]] = (looped - _LEVEL_MEAN) / _LEVEL_SCALE
+            detail[row, : len(levels)] = self._detail(levels[:DETAIL_FRAMES])
+        return Features(padded, detail, frames)
+
+    def _levels(self, waveform: FloatArray) -> FloatArray:
+        return np.log(power_spectra(waveform, len(self._averages)) @ self._averages + _POWER_FLOOR)
+
+    def _detail(self, levels: FloatArray) -> FloatArray:
+        across = levels @ self._neighbours
+        around = across.copy()
+        around[1:-1] = 0.6 * across[1:-1] + 0.2 * (across[:-2] + across[2:])
+        dips = np.exp(0.5 * (around.min(axis=0) - around))
+        contrast = np.clip(levels - around, -1, 1)
+        steady = (contrast * dips).sum(axis=0) / dips.sum(axis=0)
+        detail = (contrast - 0.8 * steady) * dips
+        return detail / max(np.linalg.norm(detail), 1e-6)
+
+    @cached_property
+    def _averages(self) -> FloatArray:
+        return band_averages(erb_edges(self.top_hz, per_erb=_CHANNELS_PER_ERB))
+
+    @cached_property
+    def _neighbours(self) -> FloatArray:
+        channel = np.arange(self.channels)
+        is_near = np.abs(channel[:, None] - channel) <= 3
+        return (is_near / is_near.sum(axis=0)).astype(np.float32)

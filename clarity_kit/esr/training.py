@@ -1,0 +1,194 @@
+"""Training a model by cross-validation. Each fold is a task, and finished folds are kept."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import safetensors.torch
+import torch
+from numpy.lib.format import open_memmap
+
+from clarity_kit.core.errors import InputError
+from clarity_kit.core.seeds import seed_for
+from clarity_kit.core.version import __version__
+from clarity_kit.data.files import STATE_FOLDER, PathLike, file_digest, fingerprint
+from clarity_kit.data.records import write_record
+from clarity_kit.esr.bands import masker_spectrum_db
+from clarity_kit.esr.classifying import Workspace
+from clarity_kit.esr.clips import is_synthetic, read_sounds, read_speech
+from clarity_kit.esr.corpus import Corpus, ground_truth_corpus, listener_corpus
+from clarity_kit.esr.fitting import ONSET_EPOCHS, Fold, fit
+from clarity_kit.esr.model import WEIGHTS_FILE, Model, checked_device, load_model, write_weights
+from clarity_kit.esr.network import Network
+from clarity_kit.esr.records import ModelRecord
+from clarity_kit.esr.settings import Settings, load_settings
+from clarity_kit.esr.simulation import SIMULATED_TRIALS_FILE, simulate_trials
+from clarity_kit.esr.spectrogram import DETAIL_FRAMES, Features, FrontEnd
+from clarity_kit.esr.stimuli import Share, batches
+from clarity_kit.esr.trials import read_trials, write_trials
+from clarity_kit.runner import Checkpoints, Execution, Tick, claim_folder
+
+
+def train_model(
+    sounds: PathLike | Sequence[PathLike],
+    speech: PathLike,
+    out: PathLike,
+    *,
+    trials: PathLike | None = None,
+    simulated_listeners: bool = False,
+    settings: Settings | None = None,
+    device: str = "cpu",
+    jobs: int | None = None,
+) -> Model:
+    """Train one network for each fold, and save them as one model. The same call resumes.
+
+    Parameters
+    ----------
+    trials
+        A table of listeners' trials, whose responses stand in for the true labels.
+    simulated_listeners
+        Learn from simulated listeners instead. Their trials are saved beside the model.
+    """
+    if trials is not None and simulated_listeners:
+        raise InputError("Both trials and simulated listeners were given. Choose one.")
+    settings, execution = settings or load_settings(), Execution(jobs)
+    checked_device(device)
+    table = None if trials is None else read_trials(trials)
+    clips, sentences = read_sounds(sounds), read_speech(speech)
+    masker_spectrum_db(sentences.require("train").values(), settings.bands)
+    if simulated_listeners:
+        table = simulate_trials(clips, sentences.train, settings)
+    if table is None:
+        corpus = ground_truth_corpus(clips, sentences, settings)
+    else:
+        corpus = listener_corpus(table, clips, sentences, settings)
+    model = train_on(corpus, Path(out), settings, device=device, execution=execution)
+    if table is not None and simulated_listeners:
+        write_trials(Path(out, SIMULATED_TRIALS_FILE), table)
+    return model
+
+
+def train_on(
+    corpus: Corpus, out: Path, settings: Settings, *, device: str, execution: Execution
+) -> Model:
+    """Train the folds that `out` lacks for this corpus and these settings, and save the model."""
+    with claim_folder(out, kind=ModelRecord.default("kind"), writes=[WEIGHTS_FILE]) as scratch:
+        job = _Job(corpus, settings, device, out, scratch)
+        workspace = Workspace(out, scratch, execution)
+        folds = range(settings.training.folds)
+        if waiting := [fold for fold in folds if job.finished_loss(fold) is None]:
+            job.allocate_features(workspace)
+            shares = corpus.stimuli.shares(corpus.stimuli.items())
+            workspace.run_shares(job.analyse, shares, "Analysing mixtures")
+            steps = len(waiting) * (settings.training.epochs + ONSET_EPOCHS)
+            workspace.run(job.train, waiting, f"Training on {corpus.teacher}", steps=steps)
+        job.save_model()
+    return load_model(out, device=device)
+
+
+@dataclass(frozen=True)
+class _Job:
+    """One training run. Its features lie in files, so that all workers share one copy."""
+
+    corpus: Corpus
+    settings: Settings
+    device: str
+    out: Path
+    scratch: Path
+
+    @property
+    def front_end(self) -> FrontEnd:
+        return FrontEnd(float(self.settings.bands.edges_hz[-1]))
+
+    def allocate_features(self, workspace: Workspace) -> None:
+        count = len(self.corpus.labels)
+        shape = (count, DETAIL_FRAMES, self.front_end.channels)
+        workspace.check_room(4 * math.prod(shape), remedy="lower training.mixtures")
+        open_memmap(self.scratch / "levels.npy", "w+", np.float16, shape)
+        open_memmap(self.scratch / "detail.npy", "w+", np.float16, shape)
+        open_memmap(self.scratch / "frames.npy", "w+", np.intp, (count,))
+
+    def analyse(self, share: Share, tick: Tick) -> None:
+        stored, front_end = self._features(), self.front_end
+        for rows, waveforms in zip(batches(share.positions), share.waveforms(), strict=True):
+            features = front_end(waveforms)
+            levels = features.levels[:, :DETAIL_FRAMES]
+            stored.levels[rows, : levels.shape[1]] = _halved(levels)
+            stored.detail[rows] = _halved(features.detail)
+            stored.frames[rows] = np.minimum(features.frames, DETAIL_FRAMES)
+            tick()
+
+    def train(self, number: int, tick: Tick) -> None:
+        corpus, training = self.corpus, self.settings.training
+        is_training = corpus.folds(training.folds, seed=self.settings.seed) != number
+        fold = Fold(
+            np.flatnonzero(is_training),
+            np.flatnonzero(~is_training),
+            corpus.targets(is_training),
+            is_varied=len(corpus.stimuli.sounds) > len(corpus.classes),
+        )
+        with _reproducible(seed_for(self.settings.seed, corpus.teacher, number)):
+            network = Network(self.front_end.channels, training.channels, len(corpus.classes))
+            network.to(self.device)
+            loss = fit(network, self._features(), fold, epochs=training.epochs, tick=tick)
+        write_weights(self._fold_file(number), network.state_dict(prefix=f"{number}."))
+        Checkpoints(self.out).save([str(number)], loss, key=self._key(number))
+
+    def finished_loss(self, number: int) -> float | None:
+        if not self._fold_file(number).is_file():
+            return None
+        return Checkpoints(self.out).load([str(number)], key=self._key(number))
+
+    def save_model(self) -> None:
+        folds, stimuli = range(self.settings.training.folds), self.corpus.stimuli
+        weights = {}
+        for fold in folds:
+            weights |= safetensors.torch.load_file(self._fold_file(fold))
+        write_weights(self.out / WEIGHTS_FILE, weights)
+        clips = [*stimuli.sounds.values(), *stimuli.sentences.values()]
+        record = ModelRecord(
+            classes=self.corpus.classes,
+            trained_on=self.corpus.teacher,
+            mixtures=len(stimuli.mixtures),
+            synthetic=is_synthetic(clips),
+            settings=self.settings,
+            validation_losses=[self.finished_loss(fold) for fold in folds],
+            weights_digest=file_digest(self.out / WEIGHTS_FILE),
+            heard=[clip.digest for clip in clips],
+        )
+        write_record(self.out, record)
+
+    def _features(self) -> Features:
+        names = ("levels", "detail", "frames")
+        return Features(*(np.load(self.scratch / f"{name}.npy", mmap_mode="r+") for name in names))
+
+    def _fold_file(self, number: int) -> Path:
+        return self.out / STATE_FOLDER / f"fold-{number}.safetensors"
+
+    def _key(self, number: int) -> str:
+        corpus, settings = self.corpus, self.settings
+        labels = (corpus.classes, corpus.labels.tolist(), corpus.teacher)
+        method = (asdict(settings.training), settings.seed, __version__)
+        weights = file_digest(self._fold_file(number))
+        return fingerprint(corpus.stimuli.fingerprint, labels, method, weights)
+
+
+def _halved(values: np.ndarray) -> np.ndarray:
+    """Convert to float16, which torch does many times faster than NumPy."""
+    return torch.from_numpy(values).half().numpy()
+
+
+@contextmanager
+def _reproducible(seed: int) -> Iterator[None]:
+    """Seed torch and hold it to one thread, so that the number of workers changes nothing."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(seed)
+            yield
+    finally:
+        torch.set_num_threads(threads)
