@@ -10,5 +10,5 @@ amplify:
 # These run at the file's own rate, since resampling after a limiter would raise the peaks again.
 output:
   make_room: {step: "headroom.py:make_room"}
-  limiter: {ceiling: 0.99, lookahead_ms: 3, release_ms: 0, linked: false}
+  limiter: {ceiling: 0.97, lookahead_ms: 3, release_ms: 0, linked: false, true_peak: true}
 soft_clip: false
