@@ -80,6 +80,10 @@ class Run:
         self._with_stems = recipe.gives_stems and not remix_only
         _check_names(dataset, self._protocol)
         check_inputs(recipe, dataset.songs.values(), self._protocol)
+        self._uses_true_stems = recipe.separator is not None and any(
+            recipe.separator.gives_true_stems(song, self._protocol)
+            for song in dataset.songs.values()
+        )
 
     def write(self, out: PathLike, execution: Execution | None) -> RunSummary:
         """Make the pairs that are not already in `out`."""
@@ -116,6 +120,7 @@ class Run:
             ),
             self._dataset.split,
             self._with_stems,
+            self._uses_true_stems,
             separator.identity() if separator else None,
             self._recipe.steps_identity(),
         )
@@ -132,15 +137,13 @@ class Run:
         return tasks
 
     def _record(self) -> RunRecord:
-        separator, songs = self._recipe.separator, self._dataset.songs.values()
         return RunRecord(
             protocol=self._protocol.name,
             protocol_version=self._protocol.version,
             split=self._dataset.split,
             recipe=self._recipe.name,
             separator=self._recipe.separator_name,
-            uses_true_stems=separator is not None
-            and any(separator.gives_true_stems(song, self._protocol) for song in songs),
+            uses_true_stems=self._uses_true_stems,
             has_stems=self._with_stems,
             settings=self._recipe.settings,
         )

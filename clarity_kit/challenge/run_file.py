@@ -53,9 +53,8 @@ def enhance_file(
     loaded, song = load_recipe(recipe, overrides), _OneFile.at(source)
     check_inputs(loaded, [song], protocol)
     slot = SongSlot(loaded, song, protocol, with_stems=False)
-    _, remix = next(slot.signals(listener))
-    remix = slot.finished_remix(remix, listener, info.sample_rate)[:, : info.frames]
-    remix = np.pad(remix, ((0, 0), (0, info.frames - remix.shape[-1])))
+    _, remix = next(slot.signals(listener, remix_rate=info.sample_rate, stem_rate=info.sample_rate))
+    remix = np.pad(remix[:, : info.frames], ((0, 0), (0, max(0, info.frames - remix.shape[-1]))))
     if saturated := 0 if loaded.soft_clip else np.count_nonzero(np.abs(remix) > 1):
         _logger.warning("%d samples were beyond full scale, and were clipped.", saturated)
     remix = np.tanh(remix) if loaded.soft_clip else np.clip(remix, -1, 1)

@@ -13,7 +13,6 @@ from clarity_kit.data.audio import encode_audio
 from clarity_kit.data.files import write_bytes
 from clarity_kit.data.protocol import Protocol
 from clarity_kit.data.submission.layout import REMIX, Signal, remix_signal, stem_signals
-from clarity_kit.dsp.resample import resample
 from clarity_kit.enhance.slot import SongSlot
 
 
@@ -52,29 +51,20 @@ class PairFolder:
         Nothing is touched until every signal is made, so a recipe's mistake loses nothing.
         """
         files: dict[str, bytes] = {}
-        for part, audio in slot.signals(listener):
+        remix_output, stem_output = self.protocol.remix_output, self.protocol.stem_output
+        rates = {"remix_rate": remix_output.sample_rate, "stem_rate": stem_output.sample_rate}
+        for part, audio in slot.signals(listener, **rates):
             if part == REMIX:
-                signal = remix_signal(self.protocol)
-                remix = slot.finished_remix(audio, listener, signal.output.sample_rate)
-                over_full_scale = float(np.count_nonzero(np.abs(remix) > 1) / max(remix.size, 1))
-                files.update(self._encoded(signal, remix, soft_clip))
+                over_full_scale = float(np.count_nonzero(np.abs(audio) > 1) / max(audio.size, 1))
+                files.update(self._encoded(remix_signal(self.protocol), audio, soft_clip))
             else:
-                files.update(self._encoded_stem(part, audio, soft_clip))
+                for ear, channel in zip(EARS, audio, strict=True):
+                    files.update(self._encoded(Signal(part, ear, stem_output), channel, soft_clip))
         for name in set(self.file_names()) - set(files):
             (self.path / name).unlink(missing_ok=True)
         for name, content in files.items():
             write_bytes(self.path / name, content)
         return {name: zlib.crc32(content) for name, content in files.items()}, over_full_scale
-
-    def _encoded_stem(
-        self, stem: str, audio: FloatArray, soft_clip: bool
-    ) -> Iterator[tuple[str, bytes]]:
-        output = self.protocol.stem_output
-        for ear, channel in zip(EARS, audio, strict=True):
-            mono = resample(
-                channel, from_rate=self.protocol.sample_rate, to_rate=output.sample_rate
-            )
-            yield from self._encoded(Signal(stem, ear, output), mono, soft_clip)
 
     def _encoded(
         self, signal: Signal, audio: FloatArray, soft_clip: bool

@@ -12,8 +12,9 @@ from typing import Any
 
 from clarity_kit.core.errors import InputError, unknown_name
 from clarity_kit.data.bundled import bundled_folder
-from clarity_kit.data.files import PathLike, existing_file, file_digest, fingerprint, read_yaml
+from clarity_kit.data.files import PathLike, existing_file, file_digest, fingerprint, read_text
 from clarity_kit.data.names import is_clutter
+from clarity_kit.data.settings import parse_values
 
 RECIPE_FILE = "recipe.yaml"
 ENTRY_POINT_GROUP = "clarity_kit.recipes"
@@ -56,10 +57,8 @@ def find_recipe(name_or_folder: PathLike) -> Path:
 
 def read_recipe_file(folder: Path) -> dict[str, Any]:
     """Return a recipe's YAML as plain data, with the `track` that it is for."""
-    content = read_yaml(folder / RECIPE_FILE)
-    if not isinstance(content, dict):
-        raise InputError(f"{folder / RECIPE_FILE} must hold `key: value` lines. Correct it.")
-    return {"track": MUSIC_TRACK} | content
+    path = folder / RECIPE_FILE
+    return {"track": MUSIC_TRACK} | parse_values(read_text(path), source=path)
 
 
 def recipe_code_digest(folder: Path) -> str:

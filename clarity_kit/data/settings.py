@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
+import yaml
 from hydra import compose, initialize
 from hydra.core.config_store import ConfigStore
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -33,6 +34,18 @@ def compose_values(values: Mapping[str, Any], overrides: Sequence[str] = ()) -> 
     """Return nested values with `overrides` applied. Only keys that are there can be set."""
     with _explained():
         return cast(dict[str, Any], _overridden(OmegaConf.create(dict(values)), overrides))
+
+
+def parse_values(text: str, *, source: object) -> dict[str, Any]:
+    """Parse YAML settings as Hydra does: `1e-3` is a number, and a repeated key is an error."""
+    try:
+        values = OmegaConf.to_container(OmegaConf.create(text))
+    except (yaml.YAMLError, OmegaConfBaseException, AssertionError, OSError) as error:
+        cause = " ".join(str(error).replace('in "<unicode string>", ', "at ").split())
+        raise InputError(f"{source} is not valid YAML settings: {cause}. Correct it.") from error
+    if not isinstance(values, dict) or not values:
+        raise InputError(f"{source} must hold `key: value` lines. Correct it.")
+    return cast(dict[str, Any], values)
 
 
 def take_choice(group: str, overrides: Sequence[str]) -> tuple[str | None, list[str]]:

@@ -1,5 +1,6 @@
 """A music recipe: its YAML, with overrides applied and every setting checked."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -34,7 +35,7 @@ class _RecipeFile(StrictModel):
     description: str = ""
     notes: str = ""
     separator: str | dict[str, Any] | None = None
-    slot: dict[str, Any] | None = None
+    slot: str | dict[str, Any] | None = None
     remix: _Steps = None
     amplify: _Steps = None
     output: _Steps = None
@@ -78,7 +79,8 @@ def load_recipe(name_or_folder: PathLike, overrides: Sequence[str] = ()) -> Reci
     chosen_separator, overrides = take_choice("separator", overrides)
     loader = _Loader(folder, recipe_code_digest(folder), [*map(override_key, overrides)])
     defaults = loader.defaults(_read(folder), chosen_separator)
-    recipe = loader.recipe(compose_values(defaults, overrides))
+    name = folder.name if Path(name_or_folder).exists() else str(name_or_folder)
+    recipe = loader.recipe(name, compose_values(defaults, overrides))
     _check_order(recipe)
     return recipe
 
@@ -107,7 +109,8 @@ class _Loader:
             "separator": self._separator_defaults(file.separator, chosen_separator)
         }
         if file.slot:
-            values["slot"] = self._step_defaults("slot", file.slot)
+            given = {"step": file.slot} if isinstance(file.slot, str) else file.slot
+            values["slot"] = self._step_defaults("slot", given)
         for stage in STAGES:
             if steps := getattr(file, stage):
                 values[stage] = {
@@ -116,14 +119,14 @@ class _Loader:
                 }
         return values | {"soft_clip": file.soft_clip}
 
-    def recipe(self, values: dict[str, Any]) -> Recipe:
+    def recipe(self, name: str, values: dict[str, Any]) -> Recipe:
         """Build the steps from their final values."""
         file = validated(_RecipeFile, values | {"track": MUSIC_TRACK}, source="A setting")
         separator = values["separator"]
-        slot = self._step("slot", file.slot) if file.slot else None
+        slot = self._step("slot", values["slot"]) if file.slot else None
         remix, amplify, output = (self._steps(stage, values.get(stage)) for stage in STAGES)
         return Recipe(
-            name=self.folder.name,
+            name=name,
             settings=values,
             separator_name=separator["name"] if separator else None,
             separator=self._separator(separator) if separator else None,
@@ -144,11 +147,15 @@ class _Loader:
     def _step_defaults(self, place: str, given: dict[str, Any]) -> dict[str, Any]:
         code = self._code(_options(place, given).step)
         check_signal_parameter(code, place, may_take_stems=place.startswith("remix."))
-        options = {key: given[key] for key in _StepOptions.model_fields if key in given}
-        settings = {key: value for key, value in given.items() if key not in options}
-        optional = {} if code.is_built_in else {"context_seconds": None}
         parameters = self._parameters(code.function, place)
-        return options | {"enabled": True} | optional | options | parameters.with_defaults(settings)
+        for name in parameters.settings.keys() & _StepOptions.model_fields.keys():
+            raise InputError(f"{name!r} is a key of every step. Rename it in {code.reference}.")
+        if "gives_stems" in given and place != "slot":
+            raise InputError(f"{place}.gives_stems is only for `slot:`. Remove it.")
+        defaults = {"step": code.reference, "enabled": True}
+        options = defaults if code.is_built_in else defaults | {"context_seconds": None}
+        settings = {key: given[key] for key in given if key not in _StepOptions.model_fields}
+        return options | given | parameters.with_defaults(settings)
 
     def _steps(self, stage: str, steps: _Steps) -> tuple[Step, ...]:
         built = (
@@ -211,6 +218,11 @@ def _check_order(recipe: Recipe) -> None:
             f"{recipe.name} replaces the whole slot with one function, so it takes no separator "
             "and no remix or amplify steps. Remove them, or move the function under `amplify:`."
         )
+    for earlier, step in itertools.pairwise(recipe.remix):
+        if step.takes_stems and not earlier.takes_stems:
+            raise InputError(
+                f"The step {step.place} needs stems, which {earlier.place} mixes. Move it further up."
+            )
     for step in recipe.remix:
         if step.takes_stems and not recipe.separator:
             raise InputError(f"The step {step.place} needs stems. Give separator=spectral, say.")

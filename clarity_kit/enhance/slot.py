@@ -12,6 +12,7 @@ from clarity_kit.core.listener import Listener
 from clarity_kit.data.protocol import Protocol
 from clarity_kit.data.songs import Song
 from clarity_kit.data.submission.layout import REMIX
+from clarity_kit.dsp.fir import filter_and_resample
 from clarity_kit.dsp.resample import resample
 from clarity_kit.enhance.contracts import Stems
 from clarity_kit.enhance.recipe import Recipe
@@ -61,6 +62,7 @@ class SongSlot:
             excerpts += _Excerpt.around(cuts[1:], self._stem_steps, track) if with_stems else []
         self._remix_excerpt, self._stem_excerpt = excerpts[0], excerpts[-1]
         self._remix_input: Stems | FloatArray
+        self._stems: Stems = {}
         if recipe.separator:
             separated = recipe.separator.separate(track, [excerpt.span for excerpt in excerpts])
             self._stems = separated[-1] if with_stems else {}
@@ -70,31 +72,29 @@ class SongSlot:
             self._remix_input = track.read_mixture(self._remix_excerpt.span)
         self._mixture = functools.cache(lambda *bounds: track.read_mixture(slice(*bounds)))
 
-    def signals(self, listener: Listener) -> Iterator[tuple[str, FloatArray]]:
-        """Yield the remix and then each stem, by name: amplified, cut, and at the song's rate."""
+    def signals(
+        self, listener: Listener, *, remix_rate: int, stem_rate: int
+    ) -> Iterator[tuple[str, FloatArray]]:
+        """Yield the remix and then each stem, by name: amplified, cut, and at its file's rate."""
         item = self._item(listener, REMIX, self._remix_excerpt)
         if self._recipe.slot:
-            yield from self._from_whole_slot(self._recipe.slot, item)
-            return
-        remix = apply_steps(self._recipe.amplify, self._remixed(item), item)
-        yield REMIX, remix[:, self._remix_excerpt.kept]
+            remix, stems = self._from_whole_slot(self._recipe.slot, item)
+        else:
+            remix, stems = self._remixed(item), self._stems
+        remix = _amplified(self._recipe.amplify, remix, item, self._remix_excerpt.kept, remix_rate)
+        yield REMIX, self._finished(remix, item, remix_rate)
         for name in self._track.stems if self._with_stems else ():
-            item = self._item(listener, name, self._stem_excerpt)
-            stem = apply_steps(self._stem_steps, self._stems[name], item)
-            yield name, stem[:, self._stem_excerpt.kept]
+            item, kept = self._item(listener, name, self._stem_excerpt), self._stem_excerpt.kept
+            yield name, _amplified(self._stem_steps, stems[name], item, kept, stem_rate)
 
-    def finished_remix(self, remix: FloatArray, listener: Listener, sample_rate: int) -> FloatArray:
-        """Resample the remix to its file's rate, and run the recipe's `output` steps on it."""
-        item = self._item(listener, REMIX, self._remix_excerpt)
-
-        def converted(audio: FloatArray) -> FloatArray:
-            return resample(audio, from_rate=item.sample_rate, to_rate=sample_rate)
+    def _finished(self, remix: FloatArray, item: Item, sample_rate: int) -> FloatArray:
+        """Run the recipe's `output` steps."""
 
         def mixture() -> FloatArray:
-            return converted(item.mixture()[:, self._remix_excerpt.kept])
+            return _amplified((), item.mixture(), item, self._remix_excerpt.kept, sample_rate)
 
         output_item = replace(item, sample_rate=sample_rate, mixture=mixture)
-        return apply_steps(self._recipe.output, converted(remix), output_item)
+        return _apply_steps(self._recipe.output, remix, output_item)
 
     def _item(self, listener: Listener, part: str, excerpt: _Excerpt) -> Item:
         mixture = functools.partial(self._mixture, excerpt.span.start, excerpt.span.stop)
@@ -109,7 +109,7 @@ class SongSlot:
         signal = self._remix_input
         for step in self._recipe.remix:
             if not step.takes_stems:
-                signal = apply_steps([step], _mixed(signal), item)
+                signal = _apply_steps([step], _mixed(signal), item)
             elif not isinstance(signal, Mapping):
                 raise step.mistake(item, "the stems were already mixed. Move it further up")
             elif isinstance(result := step(signal, item), Mapping):
@@ -118,21 +118,15 @@ class SongSlot:
                 signal = step.checked_audio(result, self._remix_length, item)
         return _mixed(signal)
 
-    def _from_whole_slot(self, slot: Step, item: Item) -> Iterator[tuple[str, FloatArray]]:
-        result, names = slot(self._remix_input, item), self._track.stems
-        if self._recipe.gives_stems:
-            has_remix = isinstance(result, Mapping) and REMIX in result
-            parts = slot.checked_stems(
-                result, names + (REMIX,) * has_remix, self._remix_length, item
-            )
-            remix = parts[REMIX] if has_remix else _mixed(parts)
-        elif isinstance(result, Mapping):
-            raise slot.mistake(item, "it returned stems. Add `gives_stems: true` under `slot:`")
-        else:
-            remix = slot.checked_audio(result, self._remix_length, item)
-        yield REMIX, remix[:, self._remix_excerpt.kept]
-        for name in names if self._with_stems else ():
-            yield name, parts[name][:, self._stem_excerpt.kept]
+    def _from_whole_slot(self, slot: Step, item: Item) -> tuple[FloatArray, Stems]:
+        result, length = slot(self._remix_input, item), self._remix_length
+        if not self._recipe.gives_stems:
+            if isinstance(result, Mapping):
+                raise slot.mistake(item, "it returned stems. Add `gives_stems: true` under `slot:`")
+            return slot.checked_audio(result, length, item), {}
+        has_remix = isinstance(result, Mapping) and REMIX in result
+        parts = slot.checked_stems(result, self._track.stems + (REMIX,) * has_remix, length, item)
+        return parts[REMIX] if has_remix else _mixed(parts), parts
 
 
 def check_inputs(recipe: Recipe, songs: Iterable[Song], protocol: Protocol) -> None:
@@ -145,7 +139,18 @@ def check_inputs(recipe: Recipe, songs: Iterable[Song], protocol: Protocol) -> N
         recipe.separator.check(protocol)
 
 
-def apply_steps(steps: Iterable[Step], audio: FloatArray, item: Item) -> FloatArray:
+def _amplified(
+    steps: Sequence[Step], audio: FloatArray, item: Item, kept: slice, to_rate: int
+) -> FloatArray:
+    """Run steps, cut and resample. A last step that is only a filter joins the resampling."""
+    rates = {"from_rate": item.sample_rate, "to_rate": to_rate}
+    if steps and (last := steps[-1].as_filter(item)):
+        audio = _apply_steps(steps[:-1], audio, item)
+        return filter_and_resample(audio, last.taps, advance=last.advance, kept=kept, **rates)
+    return resample(_apply_steps(steps, audio, item)[:, kept], **rates)
+
+
+def _apply_steps(steps: Iterable[Step], audio: FloatArray, item: Item) -> FloatArray:
     """Pass stereo audio through steps, checking what each returns."""
     for step in steps:
         audio = step.checked_audio(step(audio, item), audio.shape[-1], item)

@@ -16,6 +16,7 @@ from clarity_kit.core.seeds import seed_for
 from clarity_kit.data.recipes import describe_exception, load_function, recipe_code_digest
 from clarity_kit.enhance.parameters import SIGNALS, SUPPLIED, identity_of
 from clarity_kit.enhance.steps import STEPS
+from clarity_kit.enhance.steps.filters import Filter, nalr_design
 
 LONGEST_TAIL_SECONDS = 0.1
 """A result may be this much longer than the input, as a full convolution is. Its tail is cut."""
@@ -102,6 +103,12 @@ class Step:
         except (Exception, SystemExit) as error:
             cause = describe_exception(error, self.code.folder)
             raise self.mistake(item, f"it raised {cause}") from error
+
+    def as_filter(self, item: Item) -> Filter | None:
+        """Return the step's taps, if it is NAL-R, which most recipes end with."""
+        if self.code.reference != "nalr" or item.listener is None:
+            return None
+        return nalr_design(item.listener, item.sample_rate, **self.arguments)
 
     def checked_audio(self, result: Any, length: int, item: Item) -> FloatArray:
         """Return what the function gave as finite float32 stereo of `length` samples."""

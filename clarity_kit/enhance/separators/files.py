@@ -60,6 +60,9 @@ class Precomputed(_StoredStems):
 
     folder: Path
 
+    def identity(self) -> Any:
+        return ["precomputed", str(self.folder.resolve())]
+
     def source(self, song: Song) -> Song:
         return Song(song.name, children(self.folder).get(song.name, self.folder / song.name))
 

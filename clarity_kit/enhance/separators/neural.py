@@ -11,13 +11,17 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field, PositiveInt
 
-from clarity_kit.core.errors import ClarityKitError, InputError, import_extra
+from clarity_kit.core.errors import ClarityKitError, InputError, MissingExtraError, import_extra
 from clarity_kit.data.protocol import Protocol
 from clarity_kit.enhance.contracts import Stems
 from clarity_kit.enhance.parameters import identity_of
 from clarity_kit.enhance.separators.base import Track, check_musdb_stems
 from clarity_kit.enhance.separators.chunks import Chunk, ChunkedSeparator, cad1_chunks
 
+_ALTERNATIVES = (
+    "Or choose separator=spectral, which needs no weights; separator=precomputed or "
+    "separator=command, for another tool's stems; or separator=oracle, for the true stems."
+)
 _QUIETEST_DEVIATION = 1e-8
 _loaded_networks: dict[str, Any] = {}
 
@@ -64,7 +68,10 @@ class NeuralSeparator(ChunkedSeparator):
 
     def library(self, module: str | None = None) -> ModuleType:
         """Import the model's package, or one of its modules."""
-        return import_extra(module or self.package, extra=self.extra)
+        try:
+            return import_extra(module or self.package, extra=self.extra)
+        except MissingExtraError as error:
+            raise MissingExtraError(f"{error}. {_ALTERNATIVES}") from error
 
     def check(self, protocol: Protocol) -> None:
         check_musdb_stems(self.name, protocol)
@@ -103,9 +110,7 @@ class NeuralSeparator(ChunkedSeparator):
         except Exception as error:
             raise ClarityKitError(
                 f"The {self.name} separator has no weights: they could not be downloaded "
-                f"({first_line(error)}). {self.offline_remedy} Or choose separator=spectral, which "
-                "needs no weights; separator=precomputed or separator=command, for another tool's "
-                "stems; or separator=oracle, for the true stems."
+                f"({first_line(error)}). {self.offline_remedy} {_ALTERNATIVES}"
             ) from error
 
     def load_weights(self, network: Any, path: Path) -> None:

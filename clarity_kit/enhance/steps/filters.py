@@ -1,7 +1,7 @@
 """Steps that shape the spectrum."""
 
 from collections.abc import Mapping
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field, PositiveFloat
@@ -17,6 +17,13 @@ from clarity_kit.enhance.steps.context import context
 Decibels = Annotated[float, Field(ge=-200, le=100)]
 Band = tuple[Annotated[float, Field(ge=0)], PositiveFloat, Decibels]
 """The low edge in Hz, the high edge in Hz, and the gain in dB."""
+
+
+class Filter(NamedTuple):
+    """Each ear's taps, and how many samples of their delay to remove."""
+
+    taps: FloatArray
+    advance: int
 
 
 @context(lambda settings: settings["order"] / SAMPLE_RATE_RANGE[0])
@@ -35,11 +42,23 @@ def nalr(
 
     The defaults are CAD1's, which leaves in the filter's delay of `order / 2` samples.
     """
+    design = nalr_design(listener, sample_rate, order, corrections_db, remove_delay)
+    return fir_filter(audio, design.taps, advance=design.advance)
+
+
+def nalr_design(
+    listener: Listener,
+    sample_rate: int,
+    order: int,
+    corrections_db: tuple[float, ...],
+    remove_delay: bool,
+) -> Filter:
+    """Return the filter that the `nalr` step applies."""
     taps = [
         nalr_filter(ear, sample_rate=sample_rate, order=order, corrections_db=corrections_db)
         for ear in listener.audiograms
     ]
-    return fir_filter(audio, np.array(taps), advance=order // 2 if remove_delay else 0)
+    return Filter(np.array(taps), order // 2 if remove_delay else 0)
 
 
 # A Butterworth filter rings for about `order` periods of its low edge, or of its bandwidth.

@@ -1,0 +1,248 @@
+"""The submission folder: resuming, redoing, and what is recorded."""
+
+import errno
+import json
+import os
+import signal
+import subprocess
+import time
+import unicodedata
+
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+
+from clarity_kit.challenge import run_output, run_workers
+from clarity_kit.challenge.check import check_submission
+from clarity_kit.challenge.run_sweep import run_sweep
+from clarity_kit.core.errors import ClarityKitError, InputError
+from clarity_kit.data.dataset import load_dataset
+from clarity_kit.enhance.recipe import load_recipe
+from clarity_kit.runner import Execution, claim_folder
+from tests.enhance.support import (
+    LEVELS,
+    RATE,
+    contents,
+    noise,
+    read_signal,
+    run,
+    write_data,
+    write_listeners,
+    write_recipe,
+    write_song,
+)
+from tests.support import COMMAND
+
+ORACLE = "separator=oracle"
+OWN_STEP = "separator: oracle\namplify: {nalr: , mine: {step: 'own.py:mine'}}"
+
+
+def listed(out):
+    return sorted(map(tuple, pd.read_csv(out / "pairs.csv")[["song", "listener"]].to_numpy()))
+
+
+def test_the_record_and_the_list_of_pairs(data, out):
+    run("baseline", data, out, ORACLE, "soft_clip=false")
+    record = json.loads((out / "record.json").read_text())
+    assert (record["recipe"], record["separator"]) == ("baseline", "oracle")
+    assert (record["uses_true_stems"], record["has_stems"]) == (True, True)
+    shares = pd.read_csv(out / "pairs.csv").set_index(["song", "listener"])["OverFullScaleShare"]
+    saturated = np.mean(np.abs(read_signal(out, "remix")) >= 32767 / 32768)
+    assert saturated > 0.01
+    assert shares["first", "worse"] == pytest.approx(saturated, abs=1e-3)
+
+
+def test_only_what_changed_is_redone(data, out, tmp_path):
+    def made(*overrides):
+        return run("baseline", data, out, ORACLE, *overrides).made
+
+    assert [made(), made(), made("amplify.nalr.order=220")] == [4, 0, 0]
+    os.utime(data / "first" / "mixture.wav")
+    assert made() == 0
+    write_listeners(data / "listeners.json", LEVELS | {"mild": LEVELS["worse"]})
+    assert made() == 2
+    soundfile.write(data / "second" / "bass.wav", noise(0.5).T, RATE)
+    assert made() == 2
+    (out / "mild/first/mild_first_left_bass.txt").unlink()
+    damaged = out / "worse/second/worse_second_remix.flac"
+    damaged.write_bytes(damaged.read_bytes()[:-1] + b"?")
+    assert made() == 2
+    run("baseline", data, tmp_path / "fresh", ORACLE)
+    assert contents(out) == contents(tmp_path / "fresh")
+    assert made("amplify.nalr.order=440") == 4
+
+
+def test_changed_code_is_redone_and_a_changed_description_is_not(data, out, tmp_path):
+    recipe = write_recipe(tmp_path / "recipe", OWN_STEP, "def mine(audio): return audio * 1")
+    run(recipe, data, out)
+    assert run(write_recipe(recipe, f"description: New\n{OWN_STEP}"), data, out).made == 0
+    assert (
+        run(write_recipe(recipe, OWN_STEP, "def mine(audio): return audio * 0"), data, out).made
+        == 4
+    )
+    assert not read_signal(out, "remix").any()
+
+
+def test_subsets_add_up_until_the_settings_change(data, out, caplog):
+    run("baseline", data, out, ORACLE, songs=["first"])
+    run("baseline", data, out, ORACLE, songs=["second"], listeners=["mild"])
+    assert listed(out) == [("first", "mild"), ("first", "worse"), ("second", "mild")]
+    run("baseline", data, out, ORACLE, songs=["first"], listeners=["mild"], remix_only=True)
+    assert listed(out) == [("first", "mild")]
+    assert [path.name for path in (out / "mild/first").iterdir()] == ["mild_first_remix.flac"]
+    assert "2 pairs from a run with other settings" in caplog.text
+
+
+def test_a_full_disk_keeps_finished_pairs(data, out, tmp_path, monkeypatch):
+    real_write, room = run_output.write_bytes, iter(range(25))
+
+    def write(path, content):
+        if next(room, None) is None:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        real_write(path, content)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(run_output, "write_bytes", write)
+        with pytest.raises(OSError, match="No space"):
+            run("baseline", data, out, ORACLE)
+    assert not (out / "pairs.csv").exists()
+    assert run("baseline", data, out, ORACLE).kept == 1
+    run("baseline", data, tmp_path / "fresh", ORACLE)
+    assert contents(out) == contents(tmp_path / "fresh")
+
+
+@pytest.fixture
+def trapped(tmp_path):
+    """A recipe that runs the code in the file `trap`, while there is one, for the last listener."""
+    code = f"""
+        import os, pathlib, time
+        TRAP = pathlib.Path({str(tmp_path / "trap")!r})
+        def mine(audio, listener):
+            if listener.name == "worse" and TRAP.exists():
+                TRAP.with_name("sprung").touch()
+                exec(TRAP.read_text())
+            return audio
+    """
+    return write_recipe(tmp_path / "recipe", OWN_STEP, code)
+
+
+def assert_resumes(recipe, data, out):
+    (out.parent / "trap").unlink()
+    assert 0 < run(recipe, data, out).kept < 4
+    run(recipe, data, out.with_name("fresh"))
+    assert contents(out) == contents(out.with_name("fresh"))
+    assert not (out / ".clarity-kit" / "scratch").exists()
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+def test_a_killed_run_resumes_to_the_same_bytes(how, trapped, data, out, tmp_path):
+    (tmp_path / "trap").write_text("time.sleep(600)")
+    command = [*COMMAND, "run", trapped, "--data", data, "--out", out, "--jobs", "1"]
+    with subprocess.Popen(
+        command,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        while not (tmp_path / "sprung").exists() and process.poll() is None:
+            time.sleep(0.02)
+        process.send_signal(how)
+        assert b"Traceback" not in process.stderr.read()
+    assert process.returncode
+    assert_resumes(trapped, data, out)
+
+
+def test_a_dead_worker_is_reported_and_its_work_matches_one_process(trapped, data, out, tmp_path):
+    (tmp_path / "trap").write_text("os._exit(1)")
+    with pytest.raises(ClarityKitError, match="worker died"):
+        run(trapped, data, out, jobs=2)
+    assert_resumes(trapped, data, out)
+
+
+def test_a_folder_in_use_is_left_alone(data, out):
+    run("do_nothing", data, out)
+    before = contents(out)
+    with claim_folder(out, kind="submission"), pytest.raises(InputError, match="Another command"):
+        run("nalr_only", data, out)
+    assert contents(out) == before
+
+
+def test_a_failing_recipe_leaves_the_earlier_audio(data, out, tmp_path):
+    run("baseline", data, out, ORACLE)
+    with pytest.raises(InputError):
+        run(write_recipe(tmp_path / "bad", OWN_STEP, "def mine(audio): pass"), data, out)
+    assert run("baseline", data, out, ORACLE).made == 0
+
+
+def test_a_sweep_gives_one_submission_for_each_combination(data, out):
+    dataset = load_dataset(data).subset(max_songs=1, max_listeners=1)
+    overrides = [ORACLE, "amplify.nalr.order=220,440", "soft_clip=true,false"]
+    summaries = run_sweep("baseline", dataset, out, overrides=overrides)
+    assert [summary.folder.name for summary in summaries] == [
+        f"baseline_order={order}_soft_clip={clip}"
+        for order in (220, 440)
+        for clip in ("True", "False")
+    ]
+    assert len({read_signal(each.folder, "remix", "mild").tobytes() for each in summaries}) == 4
+
+
+def test_a_sweep_is_checked_before_any_of_it_runs(data, out):
+    with pytest.raises(InputError, match="multiple of 2"):
+        run_sweep("nalr_only", load_dataset(data), out, overrides=["amplify.nalr.order=220,221"])
+    assert not out.exists()
+
+
+def test_awkward_names_make_a_valid_submission(tmp_path, out):
+    song = unicodedata.normalize("NFD", 'Björk, "歌" - it\'s =1+1')
+    data = write_data(tmp_path / "data", [song])
+    write_listeners(data / "listeners.json", {"=Zoë <b>": LEVELS["mild"]})
+    run("baseline", data, out, ORACLE)
+    assert run("baseline", data, out, ORACLE).kept == 1
+    assert not check_submission(out, load_dataset(data)).problems
+
+
+@pytest.mark.parametrize(
+    ("listener", "message"), [("pairs.csv", "for itself"), ("x" * 150, "255 bytes")]
+)
+def test_names_that_cannot_be_files_are_refused(listener, message, tmp_path, out):
+    data = write_data(tmp_path / "data", ["y" * 150])
+    write_listeners(data / "listeners.json", {listener: LEVELS["mild"]})
+    with pytest.raises(InputError, match=message):
+        run("do_nothing", data, out)
+
+
+@pytest.mark.parametrize(
+    ("audio", "rate"),
+    [
+        (noise(0.5)[0], 48_000),
+        (noise(0.5, level=0), RATE),
+        (noise(0.5)[:1] * [[1], [-1]], RATE),
+        (noise(0.001), RATE),
+    ],
+    ids=["mono at 48 kHz", "silence", "left = -right", "a millisecond"],
+)
+@pytest.mark.parametrize("recipe", ["e012", "e016", "e017", "e022"])
+def test_unusual_music_gives_a_valid_submission(recipe, audio, rate, tmp_path, out):
+    data = write_data(tmp_path / "data", ["first"])
+    soundfile.write(data / "first" / "mixture.wav", audio.T, rate, "FLOAT")
+    run(recipe, data, out, "separator=spectral")
+    assert read_signal(out, "remix").shape == (2, round(audio.shape[-1] / rate * 32_000))
+    assert np.isfinite(read_signal(out, "left_vocals")).all()
+
+
+def test_default_workers_fit_the_memory_and_the_songs(tmp_path, monkeypatch):
+    songs = [write_song(tmp_path / "song")] * 40
+    memory = run_workers.psutil.virtual_memory()._replace(available=10e9)
+    monkeypatch.setattr(run_workers.psutil, "virtual_memory", lambda: memory)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 16)
+    light, heavy = load_recipe("nalr_only"), load_recipe("baseline", ["separator.device=cpu"])
+    on_gpu = load_recipe("baseline", ["separator.device=cuda"])
+    cases = [
+        (None, light, songs),
+        (None, light, songs[:3]),
+        (None, heavy, songs),
+        (None, on_gpu, songs),
+        (8, heavy, songs),
+    ]
+    fitted = [run_workers.fitted_execution(Execution(jobs), *case).jobs for jobs, *case in cases]
+    assert fitted == [16, 3, 3, 2, 8]
