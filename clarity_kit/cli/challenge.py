@@ -167,7 +167,7 @@ def demo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write it all.")] = Path("demo"),
 ) -> None:
     """Run a small challenge on synthetic songs, from recipes to leaderboard. Needs no network."""
-    from clarity_kit.demo import run_demo
+    from clarity_kit.demo.workflow import run_demo
 
     pages = run_demo(out)
     _print_standings(pages.leaderboard)

@@ -12,18 +12,18 @@ import filelock
 
 from clarity_kit.core.errors import InputError
 from clarity_kit.data.files import STATE_FOLDER, fingerprint, remove_partial_files, write_text
-from clarity_kit.data.records import record_kind
+from clarity_kit.data.records import RECORD_FILE, record_kind
 from clarity_kit.runner.slurm import cancel_abandoned_jobs
 
 
 @contextmanager
-def claim_folder(folder: Path, *, kind: str) -> Iterator[Path]:
+def claim_folder(folder: Path, *, kind: str, writes: Sequence[str] = ()) -> Iterator[Path]:
     """Hold an output folder against other commands, and yield a scratch folder inside it.
 
-    Whatever a killed command left behind is cleared first. A folder whose record is of another
-    `kind` is refused.
+    Whatever a killed command left behind is cleared first. A folder is refused if its record is
+    of another `kind`, or if someone else's file has one of the names that the caller `writes`.
     """
-    _check_kind(folder, kind)
+    _check_owner(folder, kind, writes)
     scratch = folder / STATE_FOLDER / "scratch"
     scratch.parent.mkdir(parents=True, exist_ok=True)
     try:
@@ -42,11 +42,15 @@ def claim_folder(folder: Path, *, kind: str) -> Iterator[Path]:
             _clear(folder, scratch)
 
 
-def _check_kind(folder: Path, kind: str) -> None:
+def _check_owner(folder: Path, kind: str, writes: Sequence[str]) -> None:
     if folder.is_file():
         raise InputError(f"{folder} is a file. Give a folder for the output.")
     if (found := record_kind(folder)) not in (None, kind):
         raise InputError(f"{folder} already holds a {found}. Choose another folder.")
+    is_ours = found or (folder / STATE_FOLDER).exists()
+    for path in (folder / name for name in (RECORD_FILE, *writes)):
+        if path.exists() and not is_ours:
+            raise InputError(f"{path} is not part of a {kind}. Move it, or choose another folder.")
 
 
 def _clear(folder: Path, scratch: Path) -> None:

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,6 +24,7 @@ from clarity_kit.runner import claim_folder
 
 logger = logging.getLogger(__name__)
 
+_PAGE, _CSV, _JSON = "index.html", "leaderboard.csv", "leaderboard.json"
 _MUSIC_KIND = ScoreRecord.default("kind")
 
 
@@ -52,6 +53,7 @@ def write_leaderboard(
     compare_with: Sequence[str] = (),
     ratings: PathLike | None = None,
     show_listeners: bool = False,
+    links: Mapping[str, Path] | None = None,
 ) -> Leaderboard:
     """Write a static site from the folder that `score` and `esr score` wrote to.
 
@@ -63,6 +65,8 @@ def write_leaderboard(
         A table of listeners' ratings, to show each system's rated quality.
     show_listeners
         Whether to publish listeners' names and audiograms, which are health data.
+    links
+        Other pages to link to from the top, by title, with paths relative to `out`.
     """
     out, folders = Path(out), _result_folders(Path(results))
     boards = _boards(folders[_MUSIC_KIND], compare_with)
@@ -73,13 +77,14 @@ def write_leaderboard(
     if folders[ESR_KIND]:
         esr_tab, esr = esr_leaderboard(folders[ESR_KIND])
         tabs.append(esr_tab)
-    with claim_folder(out, kind=SiteRecord.default("kind")):
+    with claim_folder(out, kind=SiteRecord.default("kind"), writes=(_PAGE, _CSV, _JSON)):
         _write_system_pages(out, boards, show_listeners)
         descriptions = [board.description for board in boards]
         write_record(out, SiteRecord(music_boards=descriptions, shows_listeners=show_listeners))
         _write_tables(out, {"music": music, "esr": esr})
-        lead = [Link("Download as CSV", "leaderboard.csv")]
-        return Leaderboard(write_page(out / "index.html", Page(title, tabs, lead)), music, esr)
+        lead = [Link(text, path.as_posix()) for text, path in (links or {}).items()]
+        lead.append(Link("Standings as CSV", _CSV))
+        return Leaderboard(write_page(out / _PAGE, Page(title, tabs, lead)), music, esr)
 
 
 def _result_folders(results: Path) -> dict[str, list[Path]]:
@@ -154,9 +159,9 @@ def _write_system_pages(out: Path, boards: list[Board], show_listeners: bool) ->
 
 def _write_tables(out: Path, tracks: dict[str, pd.DataFrame]) -> None:
     tables = [table.assign(track=track) for track, table in tracks.items() if len(table)]
-    write_table(out / "leaderboard.csv", pd.concat(tables, ignore_index=True))
+    write_table(out / _CSV, pd.concat(tables, ignore_index=True))
     rows = {
         track: json.loads(table.to_json(orient="records", double_precision=15))
         for track, table in tracks.items()
     }
-    write_json(out / "leaderboard.json", {"format_version": 1, **rows})
+    write_json(out / _JSON, {"format_version": 1, **rows})

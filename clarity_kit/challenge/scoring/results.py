@@ -22,6 +22,7 @@ SCORES_FILE = "scores.csv"
 FEATURES_FILE = "features.csv"
 PROBLEMS_FILE = "problems.csv"
 LISTENERS_FILE = "listeners.json"
+RESULT_FILES = (SCORES_FILE, FEATURES_FILE, PROBLEMS_FILE, LISTENERS_FILE)
 PAIR_COLUMNS = ["song", "listener"]
 REMIX_SCORE, STEM_SCORE = "remix_score", "score"
 

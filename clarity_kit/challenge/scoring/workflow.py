@@ -5,9 +5,10 @@ import math
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
-from clarity_kit.challenge.scoring.results import LISTENERS_FILE, Result, ScoreRecord
+from clarity_kit.challenge.scoring.results import LISTENERS_FILE, RESULT_FILES, Result, ScoreRecord
 from clarity_kit.challenge.scoring.tables import ResultTables
 from clarity_kit.challenge.scoring.worker import Entry, ScoringTask, score_task
 from clarity_kit.core.errors import InputError
@@ -54,8 +55,8 @@ def score_submissions(
     folders = _result_folders(paths, Path(out))
     _check_references(dataset, protocol)
     with ExitStack() as claims:
-        kind = ScoreRecord.default("kind")
-        scratch, *_ = [claims.enter_context(claim_folder(each, kind=kind)) for each in folders]
+        claim = partial(claim_folder, kind=ScoreRecord.default("kind"), writes=RESULT_FILES)
+        scratch, *_ = [claims.enter_context(claim(folder)) for folder in folders]
         opened = {
             folder: _open(path, dataset, protocol)
             for folder, path in zip(folders, paths, strict=True)

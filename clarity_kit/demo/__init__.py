@@ -1,0 +1,1 @@
+"""A small challenge on synthetic data, from recipes to leaderboard."""
