@@ -42,7 +42,7 @@ def fit_what_is_possible(
     parsed = parse_formula(parse_formula(formula).rewritten(replacements or {}))
     require(frame, parsed.response)
     changes = []
-    if ("system",) in parsed.fixed and len(ends := systems_at_one_end(frame, parsed.response)):
+    if ("system",) in parsed.fixed and len(ends := _systems_at_one_end(frame, parsed.response)):
         frame = frame[~frame["system"].isin(ends.index)]
         changes.append(
             f"Left out of this model: {', '.join(ends.index)}, whose ratings are all at one end of "
@@ -55,8 +55,7 @@ def fit_what_is_possible(
     return Model(fit_ordered_beta(text, frame, engine=engine), changes)
 
 
-def systems_at_one_end(frame: pd.DataFrame, rating: str) -> pd.Series:
-    """Return the rating of each system that always has 0, or always 1."""
+def _systems_at_one_end(frame: pd.DataFrame, rating: str) -> pd.Series:
     means = frame.groupby("system")[rating].mean()
     return means[means.isin((0, 1))]
 

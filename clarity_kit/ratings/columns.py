@@ -1,6 +1,8 @@
 """A file of ratings, with its columns found by their role and prepared for a model."""
 
+import difflib
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -30,6 +32,7 @@ CAD1_NAMES = {
 
 _FEATURES_NAMED_LIKE_RATINGS = ("Harshness", "Distortion")
 _SMALL_SCALE_TOP = 10
+_MISSPELT = 0.75
 
 
 @dataclass(frozen=True)
@@ -75,9 +78,12 @@ class RatingsFile:
     @property
     def simulated(self) -> bool:
         """Whether the file's name, or a column named `simulated`, says that it is."""
-        flags = set(self.table.text("simulated").dropna() if self.table.find("simulated") else ())
-        flagged = any(flag.casefold() not in ("0", "false", "f", "no", "n") for flag in flags)
-        return flagged or "simulated" in self.table.path.name.casefold()
+        return self.is_flagged("simulated") or "simulated" in self.table.path.name.casefold()
+
+    def is_flagged(self, column: str) -> bool:
+        """Whether the file has this column, with anything but "no" in some row."""
+        flags = set(self.table.text(column).dropna() if self.table.find(column) else ())
+        return any(flag.casefold() not in ("0", "false", "f", "no", "n") for flag in flags)
 
     def role(self, role: str) -> pd.Series:
         """Return a role's column: labels, severity groups, or ratings on 0 to 1."""
@@ -91,7 +97,7 @@ class RatingsFile:
         if role in RATINGS:
             return self._rating(column, folded=role == "frequency_balance")
         if role == "severity":
-            return _severity_groups(self.table.labels(column))
+            return _severity_groups(self.table.labels(column), self.table.path)
         return self.table.labels(column) if role in LABELS else self.table.numbers(column)
 
     def features(self, names: Sequence[str]) -> pd.DataFrame:
@@ -170,11 +176,20 @@ def _is_mostly_numbers(cells: pd.Series) -> bool:
     return bool(cells.dropna().str.fullmatch(r"[-+−]?[\d.,]+(?:[eE][-+]?\d+)?").mean() > 0.5)
 
 
-def _severity_groups(labels: pd.Series) -> pd.Series:
+def _severity_groups(labels: pd.Series, path: PathLike) -> pd.Series:
     """Merge WHO grades into the paper's three groups. Any other scheme is left as it is."""
-    grades = {
-        label: re.sub(r"[\s_-]+", " ", label).capitalize() for label in labels.dropna().unique()
-    }
-    if not set(grades.values()) <= set(WHO_GRADES):
-        return labels
-    return labels.map({label: severity_group(grade) for label, grade in grades.items()})
+    grades = {label: _plain_words(label) for label in labels.dropna().unique()}
+    others = [label for label, grade in grades.items() if grade not in WHO_GRADES]
+    if not others:
+        return labels.map({label: severity_group(grade) for label, grade in grades.items()})
+    for label in others:
+        for nearest in difflib.get_close_matches(grades[label], WHO_GRADES, n=1, cutoff=_MISSPELT):
+            raise InputError(
+                f"{path}, line {labels.index[labels == label][0]}: the severity {label!r} is not a "
+                f"WHO grade. Did you mean {nearest!r}? Correct it, or name the groups another way."
+            )
+    return labels
+
+
+def _plain_words(label: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", label))).capitalize()

@@ -16,7 +16,7 @@ from clarity_kit.ratings.design import Design
 from clarity_kit.ratings.estimates import ConvergenceError
 from clarity_kit.ratings.performance import variance_shares
 
-MAX_RANDOM_EFFECTS = 1000
+MAX_DESIGN_ENTRIES = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -52,9 +52,12 @@ def fit_linear(design: Design) -> LinearFit:
 def _indicators(design: Design) -> list[sparse.csr_matrix]:
     groupings = design.groupings
     if not groupings or any(grouping.effects != ["(Intercept)"] for grouping in groupings):
-        raise InputError("The linear model is fitted only with random intercepts, and no slopes.")
-    if sum(len(grouping.levels) for grouping in groupings) > MAX_RANDOM_EFFECTS:
-        raise InputError(f"The linear model is limited to {MAX_RANDOM_EFFECTS:,} random effects.")
+        raise InputError("The linear model needs random intercepts, and no random slopes.")
+    if len(design.response) * sum(len(g.levels) for g in groupings) > MAX_DESIGN_ENTRIES:
+        raise InputError(
+            "The panel is too large for statsmodels: ratings times listeners and songs is over "
+            f"{MAX_DESIGN_ENTRIES:,}. Fit the linear model with lme4."
+        )
     ones, rows = np.ones(len(design.response)), np.arange(len(design.response) + 1)
     return [sparse.csr_matrix((ones, grouping.level_of_row, rows)) for grouping in groupings]
 
@@ -72,7 +75,8 @@ def _reml(
         # It warns of any variance under 0.01, which is usual for ratings on 0 to 1.
         warnings.simplefilter("ignore")
         try:
-            result = model.fit(method=["lbfgs", "nm"], maxiter=1000)
+            # Its gradient costs as much as dozens of values, and there are only a few variances.
+            result = model.fit(method="nm", maxiter=1000, start_params=np.full(len(names), 0.2))
         except np.linalg.LinAlgError as error:
             raise ConvergenceError(f"statsmodels reports {str(error)!r}") from error
     if not result.converged:

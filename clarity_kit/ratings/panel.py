@@ -28,6 +28,7 @@ class Panel:
     complete: pd.Series
     """Whether each row has no blank in any column of the file, used or not."""
     simulated: bool
+    synthetic_audio: bool
     notes: list[str] = field(default_factory=list)
     listeners: dict[str, Listener] = field(default_factory=dict)
 
@@ -45,7 +46,9 @@ def read_panel(
     roles = {role: ratings.role(role) for role in dict.fromkeys([*_REQUIRED, *ratings.columns])}
     frame = pd.DataFrame(roles).join(ratings.features(features))
     complete = ratings.table.cells.dropna(axis=1, how="all").notna().all(axis=1)
-    panel = Panel(ratings.table.path, frame, complete, ratings.simulated)
+    panel = Panel(
+        ratings.table.path, frame, complete, ratings.simulated, ratings.is_flagged("synthetic")
+    )
     _drop_blanks(panel)
     if listeners is not None:
         _join_audiograms(panel, listeners)
@@ -88,10 +91,11 @@ def _join_audiograms(panel: Panel, path: PathLike) -> None:
     known, frame = read_listeners(path), panel.frame
     panel.listeners = {name: known[name] for name in frame["listener"].unique() if name in known}
     measured = frame["listener"].map({name: known[name].severity for name in panel.listeners})
+    if "severity" not in frame and measured.isna().any():
+        name = frame["listener"][measured.isna()].iloc[0]
+        raise InputError(f"{path}: {unknown_name('listener', name, known)} Add their audiogram.")
     stated = frame.get("severity", measured)
     frame["severity"] = measured.astype(object).fillna(stated)
-    for name in frame["listener"][frame["severity"].isna()]:
-        raise InputError(f"{path}: {unknown_name('listener', name, known)} Add their audiogram.")
     changed = frame["listener"][stated.notna() & (stated != frame["severity"])].nunique()
     panel.notes.append(
         f"Listeners whose severity comes from an audiogram: {len(panel.listeners)} of "

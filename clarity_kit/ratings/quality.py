@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 from numpy.polynomial.hermite_e import hermegauss
+from scipy.special import expit, logit
 
 from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError
 from clarity_kit.data.files import PathLike
-from clarity_kit.ratings.analysis import fit_what_is_possible, has_repeats, systems_at_one_end
+from clarity_kit.ratings.analysis import fit_what_is_possible, has_repeats
 from clarity_kit.ratings.columns import Reading
 from clarity_kit.ratings.contrasts import at_average, combination_tests
 from clarity_kit.ratings.model import OrderedBetaFit
@@ -16,13 +17,14 @@ from clarity_kit.ratings.panel import read_panel
 _FORMULA = "quality ~ system + (1 | listener) + (1 | song)"
 _TASTE = " + (1 | listener:system)"
 _QUADRATURE_POINTS = 40
+_INSIDE_THE_SCALE = (1e-9, 1 - 1e-9)
 
 
 def rated_quality(file: PathLike, reading: Reading | None = None) -> pd.DataFrame:
-    """Return each system's expected quality rating, over all listeners and songs.
+    """Return each system's mean quality rating, adjusted for who rated it and on which songs.
 
-    The estimate allows for who rated what, and the interval for listeners who disagree about a
-    system.
+    If everyone rated everything, that is the plain mean. The interval is for other listeners and
+    songs like these, and allows for listeners who disagree about a system.
 
     Returns
     -------
@@ -32,21 +34,30 @@ def rated_quality(file: PathLike, reading: Reading | None = None) -> pd.DataFram
     """
     panel = read_panel(file, reading)
     frame = panel.frame.dropna(subset="quality")
-    ends = systems_at_one_end(frame, "quality")
-    counts = frame.groupby("system").size()
     try:
         fit = fit_what_is_possible(_FORMULA + _TASTE * has_repeats(frame), frame).fit
     except InputError as error:
         raise InputError(f"{file}: {error}") from error
-    systems = counts.index.difference(ends.index)
-    tests = combination_tests(fit, at_average(fit, pd.DataFrame({"system": systems})))
-    expected = _population_mean(fit, tests[["estimate", "low", "high"]].to_numpy())
-    table = pd.DataFrame(expected, systems, ["quality", "low", "high"]).reindex(counts.index)
-    return (100 * table.fillna({"quality": ends})).assign(ratings=counts, simulated=panel.simulated)
+    fitted = frame["system"][fit.design.frame.index]
+    rows = {system: _with_limits(fit, system, fitted == system) for system in fitted.unique()}
+    ratings = frame.groupby("system")["quality"]
+    table = pd.DataFrame(rows, ["quality", "low", "high"]).T.reindex(ratings.size().index)
+    table = 100 * table.fillna({"quality": ratings.mean()})
+    return table.assign(ratings=ratings.size(), simulated=panel.simulated)
+
+
+def _with_limits(fit: OrderedBetaFit, system: str, is_own: pd.Series) -> FloatArray:
+    """The model only adjusts the observed mean, so ratings of another shape do not bias it."""
+    expected = fit.predict(fit.design.frame.assign(system=system))["expected"]
+    mean = fit.design.response[is_own].mean() + expected.mean() - expected[is_own].mean()
+    tests = combination_tests(fit, at_average(fit, pd.DataFrame({"system": [system]})))
+    modelled = _population_mean(fit, tests[["estimate", "low", "high"]].to_numpy()[0])
+    observed, *logits = logit(np.clip([mean, *modelled], *_INSIDE_THE_SCALE))
+    return expit(observed + np.array(logits) - logits[0])
 
 
 def _population_mean(fit: OrderedBetaFit, logits: FloatArray) -> FloatArray:
     """Average the expected rating over the random intercepts, which sum to one normal."""
     deviation = np.linalg.norm(fit.random_effects["sd"].to_numpy(float))
     nodes, weights = hermegauss(_QUADRATURE_POINTS)
-    return fit.distribution.mean(logits[..., None] + deviation * nodes) @ weights / weights.sum()
+    return fit.distribution.mean(logits[:, None] + deviation * nodes) @ weights / weights.sum()

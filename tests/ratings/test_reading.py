@@ -51,7 +51,7 @@ def test_the_rating_and_the_feature_named_harshness_stay_apart(panel, saved):
 
 
 def test_severity_is_merged_whatever_its_case(panel, saved):
-    spellings = ["mild", "Mild ", "MILD", "No impairment", "moderately-severe", "Severe"]
+    spellings = ["mild", "Mild. ", "ＭＩＬＤ", "No impairment", "moderately-severe", "Severe"]
     numbers = pd.factorize(panel.participant_id)[0]
     frame = read(saved(panel.assign(Severity=np.array(spellings)[numbers % 6])))
     assert frame.groupby("severity").listener.nunique().to_dict() == {
@@ -103,6 +103,9 @@ def test_slips_are_refused_with_their_place(panel, saved):
         fit_file("quality ~ Loud", saved(panel))
     with pytest.raises(InputError, match="'simulated_listener_1' has more than one severity"):
         read_panel(saved(panel))
+    panel.loc[5, "Severity"] = "Modrate"
+    with pytest.raises(InputError, match=r"line 7: the severity 'Modrate' .* mean 'Moderate'"):
+        fit_file("quality ~ Severity", saved(panel))
 
 
 @pytest.mark.parametrize(

@@ -70,7 +70,8 @@ def test_a_partial_study_still_gives_a_report(panel, saved, tmp_path, rows, colu
 def test_names_stay_text_and_a_hidden_reference_is_set_aside(panel, saved, tmp_path):
     panel = panel[BARE].replace({"system_a": "=1+1", "system_b": "<b>x</b>", "system_c": "$a_{$"})
     panel.loc[panel.Team == "system_d", "audio_quality_overall"] = 100
-    page = write_ratings_report(saved(panel), tmp_path / "out").read_text()
+    page = write_ratings_report(saved(panel.assign(synthetic="yes")), tmp_path / "out").read_text()
+    assert "SYNTHETIC AUDIO" in page
     assert "<b>x" not in page
     assert "system_d, whose ratings are all at one end" in page
     assert "'=1+1" in (tmp_path / "out/system_contrasts.csv").read_text()
@@ -100,11 +101,11 @@ def test_a_plan_of_ones_own_is_used_and_checked(panel, saved, tmp_path):
         load_plan(path)
 
 
-def test_rated_quality_is_near_the_mean_rating_in_a_balanced_panel(tmp_path):
+def test_rated_quality_is_the_mean_rating_in_a_balanced_panel(tmp_path):
     path = write_simulated_panel(tmp_path / "panel.csv", seed=2)
     table = rated_quality(path)
     assert_allclose(
-        table.quality, pd.read_csv(path).groupby("Team").audio_quality_overall.mean(), atol=2
+        table.quality, pd.read_csv(path).groupby("Team").audio_quality_overall.mean(), atol=1e-9
     )
     assert ((table.low < table.quality) & (table.quality < table.high)).all()
     assert (list(table.ratings), table.simulated.all()) == ([96] * 4, True)

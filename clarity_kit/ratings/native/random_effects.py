@@ -16,7 +16,7 @@ from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError
 from clarity_kit.ratings.effects import Grouping
 
-MAX_DENSE_ENTRIES = 20_000_000
+MAX_DENSE_ENTRIES = 10_000_000
 
 
 @dataclass(frozen=True)

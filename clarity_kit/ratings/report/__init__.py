@@ -133,7 +133,8 @@ def _page(analysis: Analysis) -> Page:
     if analysis.panel.simulated:
         warning = Note("SIMULATED DATA. No listener gave these ratings, so they show nothing real.")
         return Page("Ratings report: simulated data", tabs, [warning])
-    return Page("Ratings report", tabs)
+    warning = Note("SYNTHETIC AUDIO. These are ratings of generated signals, not of real music.")
+    return Page("Ratings report", tabs, [warning] * analysis.panel.synthetic_audio)
 
 
 def _blocks(make: Callable[[Analysis], Iterator[Block]], analysis: Analysis) -> list[Block]:

@@ -49,9 +49,9 @@ def simulated_residuals(analysis: Analysis) -> Iterator[Block]:
     )
     if failed := list(check.tests.index[check.tests["p"] < ALPHA]):
         yield Note(
-            f"Tests with p < {ALPHA}: {', '.join(failed)}. The uniformity and outlier tests take "
-            "ratings as independent, though they share listeners and songs, so they often reject a "
-            "sound model. Judge by the size of the departure in the figure."
+            f"Tests with p < {ALPHA}: {', '.join(failed)}. The model does not describe these "
+            "ratings fully. With many ratings even a small departure is significant, so judge its "
+            "size from the figure. A common cause is a spike at the middle of the scale."
         )
 
 
