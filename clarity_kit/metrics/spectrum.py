@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from clarity_kit.core.arrays import FloatArray
 
@@ -65,7 +66,7 @@ def _entropy(power: FloatArray, total: FloatArray) -> FloatArray:
     return np.log(total) - np.vecdot(power, logarithms) / total
 
 
-def _roll_off(power: FloatArray, total: FloatArray) -> FloatArray:
+def _roll_off(power: FloatArray, total: FloatArray) -> NDArray[np.intp]:
     return (power.cumsum(axis=1) >= ROLL_OFF_SHARE * total[:, None]).argmax(axis=1)
 
 

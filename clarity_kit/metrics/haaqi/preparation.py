@@ -37,7 +37,7 @@ def length_at_model_rate(signal: FloatArray, sample_rate: float) -> int:
 def to_model_rate(signal: FloatArray, sample_rate: float) -> FloatArray:
     """Return float64 samples at 24 kHz, with the level below 10.5 kHz kept."""
     signal, khz = np.require(signal, float, ["C", "W", "A"]), _whole_khz(sample_rate)
-    if khz == _MODEL_KHZ:
+    if khz == _MODEL_KHZ or len(signal) == 0:
         return signal
     converted = resample_poly(signal, _MODEL_KHZ, khz)
     if khz < _MODEL_KHZ:
@@ -85,7 +85,8 @@ def _sounding_range(reference: FloatArray) -> tuple[int, int]:
     sounding = magnitudes > _SILENCE_RATIO * magnitudes.max(initial=0)
     if not sounding.any():
         raise UnscorableReferenceError(
-            "The reference is silent, so there is nothing to compare with. Leave this pair out."
+            "The reference is silent for the time that both signals cover, so there is nothing to "
+            "compare with. Leave this pair out."
         )
     first, stop = int(sounding.argmax()), len(reference) - int(sounding[::-1].argmax())
     if stop - first < SHORTEST_SAMPLES:

@@ -23,7 +23,7 @@ _ROUNDER = 1.5 * 2**_MANTISSA_BITS  # adding it leaves the nearest integer in th
 
 
 def _coefficients(fit: Chebyshev) -> tuple[float, ...]:
-    return tuple(fit.convert(kind=Polynomial).coef.tolist())
+    return tuple(map(float, fit.convert(kind=Polynomial).coef))
 
 
 _LOG2 = _coefficients(

@@ -166,7 +166,8 @@ def where_above(_: Any, value: Any, limit: Any, above: Any, otherwise: Any) -> A
         (a,), (b,), (yes,), (no,) = _operands(context, builder, signature, values)
         return builder.select(builder.fcmp_ordered(">", a, b), yes, no)
 
-    return _common_type(value, limit, above, otherwise)(value, limit, above, otherwise), lower
+    result = _common_type(value, limit, above, otherwise)
+    return result and result(value, limit, above, otherwise), lower
 
 
 @intrinsic
