@@ -130,7 +130,7 @@ async def with_the_server_killed(clients: list[Client], server: Server) -> None:
 SCENARIOS = {
     "Each saves every 1 to 2 s": each_at_their_own_pace,
     "All save in the same instant": all_in_the_same_instant,
-    "Every 1 to 2 s, with kill -9 and a restart": with_the_server_killed,
+    "Every 1 to 2 s, with kill -9 and a restart (times include the outage)": with_the_server_killed,
 }
 
 

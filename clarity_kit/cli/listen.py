@@ -76,13 +76,14 @@ def create(
 @app.command("create-sounds")
 def create_sounds(
     sounds: Annotated[
-        list[Path], typer.Option(metavar="DIR", help="A folder of <class>/<file>; repeatable.")
+        list[Path], typer.Option(metavar="DIR...", help="Folders of <class>/<file>.")
     ],
     speech: Annotated[Path, typer.Option(metavar="DIR", help="A folder of sentences.")],
     participants: Annotated[
         str, typer.Option(metavar="N|ID,ID...", help="How many there are, or their names.")
     ],
     out: Out,
+    more_sounds: Annotated[list[Path] | None, typer.Argument(hidden=True)] = None,
     pictures: Annotated[
         Path | None, typer.Option(metavar="DIR", help="A picture for each class, named as it is.")
     ] = None,
@@ -94,8 +95,9 @@ def create_sounds(
     from clarity_kit.listening.sounds import create_sounds_study
 
     panel = int(participants) if participants.isdecimal() else participants.rstrip(",").split(",")
+    folders = [*sounds, *(more_sounds or ())]
     links = create_sounds_study(
-        sounds, speech, out, participants=panel, pictures=pictures, test=test, seed=seed, jobs=jobs
+        folders, speech, out, participants=panel, pictures=pictures, test=test, seed=seed, jobs=jobs
     )
     _report_study(out, len(links))
 

@@ -46,20 +46,17 @@ scales:
     high: Very harsh
   - column: distortion
     label: Distortion
-    definition: How much you hear that should not be there, such as crackle, hiss, buzz or
-      notes that sound wrong.
+    definition: Anything that should not be there, such as crackle, hiss or buzz.
     low: Not distorted
     high: Very distorted
   - column: frequency_balance
     label: Frequency balance
     definition: The balance between low sounds (bass) and high sounds (treble).
-      The middle of the scale means that neither is too strong.
     low: Very bassy
     middle: Balanced
     high: Very trebly
   - column: preference
     label: Liking
-    definition: How much you like this excerpt. You may like music that has poor sound,
-      or dislike music that has good sound.
+    definition: How much you like this excerpt, which may differ from how good its sound is.
     low: Dislike a lot
     high: Like a lot

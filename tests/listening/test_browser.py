@@ -161,11 +161,8 @@ def test_the_sound_test_by_keyboard_alone_and_into_training(
     clarity_kit("listen", "export", folder, "--out", tmp_path / "trials.csv")
     inputs = ("--sounds", sounds / "sounds", "--speech", sounds / "speech")
     options = ("--trials", tmp_path / "trials.csv", "--out", tmp_path / "model")
-    clarity_kit("esr", "train", *inputs, *options, *QUICK_TRAINING)
+    clarity_kit("esr", "train", *inputs, *options, "--preset", "quick", "--jobs", 1)
     assert (tmp_path / "model" / "record.json").is_file()
-
-
-QUICK_TRAINING = ()
 
 
 def test_a_trial_needs_the_whole_excerpt_and_every_rating(at_first_excerpt):

@@ -15,6 +15,7 @@ from clarity_kit.esr.mixing import render_mixture
 from clarity_kit.listening.definition import RecognitionTest, load_test
 from clarity_kit.listening.pictures import read_pictures
 from tests.listening.support import LABELS, planned, write_pictures
+from tests.support import clarity_kit
 
 
 def conditions(folder, name):
@@ -86,6 +87,15 @@ def test_missing_and_damaged_pictures_are_refused(tmp_path):
 def test_bad_designs_are_refused(sounds_study, options, cause):
     with pytest.raises(InputError, match=cause):
         sounds_study(**options)
+
+
+def test_the_command_takes_names_and_an_edited_definition(sounds, tmp_path):
+    printed = clarity_kit("listen", "definition", "sound_recognition").stdout
+    (tmp_path / "own.yaml").write_text(printed.replace("per_tmr: 10", "per_tmr: 1"), "utf-8")
+    inputs = ("--sounds", sounds / "sounds", sounds / "sounds", "--speech", sounds / "speech")
+    options = ("--participants", "Ann, Bo", "--test", tmp_path / "own.yaml", "--jobs", 1)
+    clarity_kit("listen", "create-sounds", *inputs, *options, "--out", tmp_path / "study")
+    assert [len(conditions(tmp_path / "study", name)) for name in ("Ann", "Bo")] == [21, 21]
 
 
 def test_the_bundled_test_has_the_papers_range_of_tmrs():

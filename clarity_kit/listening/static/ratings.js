@@ -93,8 +93,8 @@ function followPointer(input, current, set) {
   // A finger that lands on a slider moves it, even if it turns out to be scrolling the page.
   input.addEventListener("pointercancel", () => press && set(press.rating));
   // A tap sets the value under it, which Safari's sliders do not do, nor any at their own value.
-  input.addEventListener("click", ({ clientX }) => {
-    if (press?.value === input.value) {
+  input.addEventListener("pointerup", ({ button, clientX }) => {
+    if (button === 0 && press?.value === input.value) {
       const { left, width } = input.getBoundingClientRect();
       const thumb = THUMB_REM * parseFloat(getComputedStyle(document.documentElement).fontSize);
       input.value = (100 * (clientX - left - thumb / 2)) / (width - thumb);
