@@ -49,6 +49,9 @@ def read_panel(
     panel = Panel(
         ratings.table.path, frame, complete, ratings.simulated, ratings.is_flagged("synthetic")
     )
+    panel.notes += [
+        f"The {role} column is {name!r}." for role, name in ratings.reading.columns.items()
+    ]
     _drop_blanks(panel)
     if listeners is not None:
         _join_audiograms(panel, listeners)

@@ -1,5 +1,7 @@
 """Each system's rated quality, for the leaderboard."""
 
+import logging
+
 import numpy as np
 import pandas as pd
 from numpy.polynomial.hermite_e import hermegauss
@@ -13,6 +15,8 @@ from clarity_kit.ratings.columns import Reading
 from clarity_kit.ratings.contrasts import at_average, combination_tests
 from clarity_kit.ratings.model import OrderedBetaFit
 from clarity_kit.ratings.panel import read_panel
+
+logger = logging.getLogger(__name__)
 
 _FORMULA = "quality ~ system + (1 | listener) + (1 | song)"
 _TASTE = " + (1 | listener:system)"
@@ -30,20 +34,26 @@ def rated_quality(file: PathLike, reading: Reading | None = None) -> pd.DataFram
     -------
     DataFrame
         By system: `quality` on 0 to 100, its 95% limits `low` and `high`, the number of `ratings`,
-        and `simulated`. A system that always has the same end of the scale has no limits.
+        and `simulated`. A system that always has the same end of the scale has no limits,
+        and nor does any if the ratings are too few for a model, which is logged.
     """
     panel = read_panel(file, reading)
     frame = panel.frame.dropna(subset="quality")
-    try:
-        fit = fit_what_is_possible(_FORMULA + _TASTE * has_repeats(frame), frame).fit
-    except InputError as error:
-        raise InputError(f"{file}: {error}") from error
-    fitted = frame["system"][fit.design.frame.index]
-    rows = {system: _with_limits(fit, system, fitted == system) for system in fitted.unique()}
     ratings = frame.groupby("system")["quality"]
-    table = pd.DataFrame(rows, ["quality", "low", "high"]).T.reindex(ratings.size().index)
-    table = 100 * table.fillna({"quality": ratings.mean()})
+    try:
+        rows = _adjusted_means(frame)
+    except InputError as error:
+        logger.warning("%s: rated quality is a plain mean, with no interval. %s", file, error)
+        rows = {}
+    table = pd.DataFrame(rows, ["quality", "low", "high"], dtype=float).T
+    table = 100 * table.reindex(ratings.size().index).fillna({"quality": ratings.mean()})
     return table.assign(ratings=ratings.size(), simulated=panel.simulated)
+
+
+def _adjusted_means(frame: pd.DataFrame) -> dict[str, FloatArray]:
+    fit = fit_what_is_possible(_FORMULA + _TASTE * has_repeats(frame), frame).fit
+    fitted = frame["system"][fit.design.frame.index]
+    return {system: _with_limits(fit, system, fitted == system) for system in fitted.unique()}
 
 
 def _with_limits(fit: OrderedBetaFit, system: str, is_own: pd.Series) -> FloatArray:

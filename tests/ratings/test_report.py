@@ -124,3 +124,10 @@ def test_rated_quality_of_a_hidden_reference_has_no_interval(panel, saved):
     panel.loc[panel.Team == "system_d", "audio_quality_overall"] = 100
     row = rated_quality(saved(panel)).loc["system_d"]
     assert (row.quality, np.isnan(row.low)) == (100, True)
+
+
+def test_rated_quality_of_too_few_ratings_is_the_plain_mean(panel, saved, caplog):
+    table = rated_quality(saved(panel[:4]))
+    assert_allclose(table.quality, panel.audio_quality_overall[:4])
+    assert table.low.isna().all()
+    assert "no interval" in caplog.text
