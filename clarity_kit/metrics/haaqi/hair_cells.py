@@ -35,6 +35,7 @@ def _adaptation_modes() -> tuple[tuple[float, ...], tuple[float, ...]]:
 
 
 _POLES, _WEIGHTS = _adaptation_modes()
+_FLOOR = 1e-27  # ε, raised enough that ε/E is never a slow denormal
 _TRICKLE = 1e-20  # keeps the circuit clear of slow denormals in silence
 
 _MULTIPLIER, _INCREMENT = 1_664_525, 1_013_904_223  # a linear congruential generator, modulo 2³²
@@ -61,8 +62,8 @@ class HairCells(NamedTuple):
     longest_delay: int
     unit_db: FloatArray
     """The sensation level of an envelope of 1."""
-    floor: float
-    """The model's ε, on the scale of the response's samples."""
+    envelope_floor: float
+    """ε on the scale of the response's samples."""
     noise_gain: float
     generators: NDArray[np.int32]
     circuit: FloatArray
@@ -101,7 +102,7 @@ def hair_cells(
         delays=aligned(delays),
         longest_delay=int(delays.max()),
         unit_db=aligned(sound.unit_db_spl - cochlea.loss.inner_db[bands]),
-        floor=EPSILON * sound.scale,
+        envelope_floor=max(_FLOOR / sound.scale, EPSILON),
         noise_gain=float(noise.gain),
         generators=noise.generators[bands].copy(),
         circuit=aligned_zeros((2, LANES)),
@@ -165,7 +166,7 @@ def _adapt_tile(
         rising, falling = rising + window[n] * adapted, falling + window[HOP + n] * adapted
         prefetch(output, n + HOP)
         random = random * _MULTIPLIER + _INCREMENT
-        gain = (adapted + cells.floor) / (inputs[n] + EPSILON)
+        gain = (adapted + _FLOOR) / (inputs[n] + cells.envelope_floor)
         output[n] = inputs[TILE + n] * gain + cells.noise_gain * integer_to_float(random)
     circuit[0], circuit[1] = modes[0] + _TRICKLE, modes[1] + _TRICKLE
     sums[0], sums[1], vectors(cells.generators)[0] = rising, falling, random

@@ -10,12 +10,16 @@ from clarity_kit.metrics.simd.compiler import kernel
 
 _LOW_PASS_GAIN, _LOW_PASS_POLE = 0.434173751206, 0.131652497587
 _HIGH_PASS_GAIN, _HIGH_PASS_A1, _HIGH_PASS_A2 = 0.93726039027, -1.87058064074, 0.878460920344
+_PEAK = 1e9
 _NEGLIGIBLE = 1e-20
 
 
 @dataclass(frozen=True)
 class Sound:
-    """Samples scaled to a peak near 1, so that no level of input strains float32."""
+    """Samples scaled to a peak near 1e9, whatever their level.
+
+    In float32, that leaves room above for powers and cross-spectra, and 480 dB below for decays.
+    """
 
     samples: FloatArray
     scale: float
@@ -31,7 +35,7 @@ def peak_of(signal: FloatArray) -> float:
 
 def middle_ear(signal: FloatArray, level_db_spl: float) -> Sound:
     """Apply Butterworth filters: a first-order low-pass at 5 kHz, a second-order high at 350 Hz."""
-    scale = peak_of(signal)
+    scale = peak_of(signal) / _PEAK
     samples = np.empty(len(signal), np.float32)
     _filter(signal, _LOW_PASS_GAIN * _HIGH_PASS_GAIN / scale, samples)
     return Sound(samples, scale, level_db_spl + 20 * np.log10(scale))
