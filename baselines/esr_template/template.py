@@ -12,8 +12,8 @@ from clarity_kit.esr.clips import as_paths, loose_name, read_sounds
 from clarity_kit.esr.mixing import excerpt
 from clarity_kit.esr.spectrogram import FRAME, HOP, spectra
 
-FRAMES = 128
-BINS = 300
+FRAMES = 160
+BINS = 220
 
 
 def predict(

@@ -147,7 +147,7 @@ def score(
         heading = f"{result.folder.name} (listed in full in {result.folder / PROBLEMS_FILE})"
         typer.echo(f"{heading}\n{describe_problems(result.problems)}\n", err=True)
     table = standings({result.folder.name: result.record for result in results})
-    accuracies = [name for name in table if name.endswith("accuracy")]
+    accuracies = [name for name in table.columns if name.endswith("accuracy")]
     print_table(table[["rank", "system", *accuracies, "macro_f1", "threshold_db", "status"]])
     raise typer.Exit(1 if incomplete else 0)
 

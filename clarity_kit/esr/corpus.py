@@ -38,7 +38,7 @@ class Corpus:
         """Give each mixture a fold, so that every fold spans the sounds and the TMRs."""
         mixtures = self.stimuli.mixtures
         tie_break = np.random.default_rng(seed_for(seed, "folds")).random(len(mixtures))
-        order = np.lexsort([tie_break, mixtures["tmr_db"], pd.factorize(mixtures["sound"])[0]])
+        order = mixtures.assign(tie=tie_break).sort_values(["sound", "tmr_db", "tie"]).index
         return np.argsort(order) % count
 
     def targets(self, is_training: NDArray[np.bool_]) -> FloatArray:

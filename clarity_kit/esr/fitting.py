@@ -17,7 +17,7 @@ from clarity_kit.runner import Tick
 
 ONSET_EPOCHS = 6
 _MIN_STEPS = 40
-_CROP_FRAMES = 90
+_CROP_FRAMES = 72
 _LABEL_SMOOTHING = 0.05
 _MAX_SHIFT_CHANNELS = 4
 _MAX_STRETCH = 1.25
@@ -51,7 +51,8 @@ def fit(network: Network, features: Features, fold: Fold, *, epochs: int, tick: 
         return network.onset(_tensor(features.detail[rows], device))
 
     network.train()
-    _descend(network.texture, texture_logits, targets, fold.training, epochs, 5e-3, tick)
+    smoothed = (1 - _LABEL_SMOOTHING) * targets + _LABEL_SMOOTHING / targets.shape[1]
+    _descend(network.texture, texture_logits, smoothed, fold.training, epochs, 5e-3, tick)
     _descend(network.onset, onset_logits, targets, fold.training, ONSET_EPOCHS, 1e-2, tick)
     network.eval()
     return _weigh_branches(network, features, targets, fold.validation)
@@ -83,8 +84,7 @@ def _descend(
     for _ in range(epochs):
         for batch in np.resize(rows[torch.randperm(len(rows)).numpy()], (steps, BATCH_SIZE)):
             optimiser.zero_grad()
-            loss = cross_entropy(logits_of(batch), targets[batch], label_smoothing=_LABEL_SMOOTHING)
-            loss.backward()
+            cross_entropy(logits_of(batch), targets[batch]).backward()
             optimiser.step()
             schedule.step()
         tick()

@@ -35,7 +35,9 @@ def esr_leaderboard(folders: Sequence[Path]) -> tuple[Tab, pd.DataFrame]:
 def standings(records: dict[str, ResultRecord]) -> pd.DataFrame:
     """Rank one task's complete entries by accuracy on its ranked set. The rest follow, unranked."""
     table = pd.DataFrame([_row(name, record) for name, record in records.items()])
-    numbers = [name for name in table if name.endswith((*SCORE_NAMES, *LIKENESS_NAMES, "_hz"))]
+    numbers = [
+        name for name in table.columns if name.endswith((*SCORE_NAMES, *LIKENESS_NAMES, "_hz"))
+    ]
     table[numbers] = table[numbers].astype(float)
     complete = {name: record for name, record in records.items() if record.is_complete}
     means = table.set_index("system")["accuracy"][list(complete)].to_numpy()

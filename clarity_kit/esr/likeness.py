@@ -21,7 +21,7 @@ class Yardstick:
     description: str
     set_name: str
     masked: Responses | None
-    confusions: FloatArray
+    confusions: np.ndarray
     importance: FloatArray | None
 
     def likeness(

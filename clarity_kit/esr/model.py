@@ -55,7 +55,7 @@ class Model:
     def fold_probabilities(self, features: Features) -> FloatArray:
         """Return each fold's probabilities, shaped (mixtures, folds, classes)."""
         inputs = as_tensors(features, self.device)
-        logits = [network(*inputs) for network in self.networks.to(self.device)]
+        logits = [network(*inputs) for network in self.networks]
         return torch.stack(logits, dim=1).softmax(dim=2).cpu().numpy()
 
 
@@ -75,7 +75,9 @@ def load_model(folder: PathLike, *, device: str = "cpu") -> Model:
         networks.load_state_dict(safetensors.torch.load_file(path))
     except (safetensors.SafetensorError, RuntimeError) as error:
         raise damage from error
-    return Model(record, networks.eval(), front_end, checked_device(device))
+    return Model(
+        record, networks.eval().to(checked_device(device)), front_end, torch.device(device)
+    )
 
 
 def fold_responses(models: Sequence[Model], waveforms: list[FloatArray]) -> NDArray[np.intp]:

@@ -67,4 +67,6 @@ class Network(nn.Module):
 
     def forward(self, levels: Tensor, detail: Tensor, frames: Tensor) -> Tensor:
         """Return logits, shaped (mixtures, classes)."""
+        if self.branch_weights[0] == 0:  # As it often is on a closed set; this is most of the cost.
+            return self.onset(detail) * self.branch_weights[1]
         return self.branch_logits(levels, detail, frames) @ self.branch_weights

@@ -1,13 +1,14 @@
 """An entrant's recipe: one function from a batch of waveforms to class probabilities."""
 
-import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
 from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError
@@ -34,8 +35,8 @@ class _RecipeFile(StrictModel):
     notes: str = ""
     function: str | None = None
     train_on: Literal["true labels", "listeners"] | None = None
-    required: list[str] = []
-    settings: dict[str, Any] = {}
+    required: tuple[str, ...] = ()
+    settings: dict[str, Any] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -52,13 +53,21 @@ class Recipe:
     def key(self) -> str:
         """Changes with the code, the settings, and any file beside the code or in a setting."""
         named = [Path(value) for value in self.settings.values() if isinstance(value, str)]
-        files = [path for path in (*sorted(self.folder.iterdir()), *named) if os.path.isfile(path)]
-        stamps = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
-        return fingerprint(recipe_code_digest(self.folder), self.settings, stamps)
+        stamps = [_stamp(path) for path in (*self.folder.iterdir(), *named)]
+        return fingerprint(
+            recipe_code_digest(self.folder), self.settings, sorted(filter(None, stamps))
+        )
+
+
+def _stamp(path: Path) -> tuple[str, int, int] | None:
+    with suppress(OSError):  # Text that is too long to be a path.
+        if path.is_file():
+            return path.name, path.stat().st_size, path.stat().st_mtime_ns
+    return None
 
 
 def load_recipe(name_or_folder: PathLike, overrides: Sequence[str] = ()) -> Recipe:
-    """Read a recipe, and apply `key=value` overrides to its settings. This runs none of its code."""
+    """Read a recipe, and apply `key=value` overrides to its settings. None of its code runs."""
     folder = find_recipe(name_or_folder)
     content, source = read_recipe_file(folder), folder / RECIPE_FILE
     if content["track"] != TRACK:

@@ -60,9 +60,9 @@ class EntryRecord(Record):
     kind: str = "sound recognition entry"
     task: str
     description: str
-    settings: dict[str, object] = {}
-    trained_on: Teacher | None = None
-    heard: list[str] = []
+    settings: dict[str, object]
+    trained_on: Teacher | None
+    heard: list[str]
 
 
 class StudyRecord(Record):

@@ -24,7 +24,7 @@ CONFUSION_RATE = 0.06
 _LISTENER_SD_DB = 2.0
 _STEEPNESS = 2.5
 _SPREAD_DB_PER_BAND = 15.0
-_FORWARD_MASKING_DB = 10.0
+_DECAY_DB_PER_FRAME = 7.0
 _HEARING_FLOOR_DB = -70.0
 
 
@@ -87,7 +87,7 @@ def _masking(sentence: Clip, averages: FloatArray) -> FloatArray:
     spread = 10 ** (-_SPREAD_DB_PER_BAND * np.abs(band[:, None] - band) / 10)
     powers = _band_powers(sentence.samples, averages) @ spread
     for frame in range(1, len(powers)):
-        powers[frame] += powers[frame - 1] * 10 ** (-_FORWARD_MASKING_DB / 10)
+        powers[frame] += powers[frame - 1] * 10 ** (-_DECAY_DB_PER_FRAME / 10)
     return powers + powers.mean() * 10 ** (_HEARING_FLOOR_DB / 10)
 
 

@@ -12,11 +12,13 @@ from scipy import fft
 from clarity_kit.core.arrays import FloatArray
 from clarity_kit.esr.clips import SAMPLE_RATE
 
-FRAME = 1024
-HOP = 768
+FRAME = 768
+HOP = 512
 BIN_HZ = SAMPLE_RATE / FRAME
-DETAIL_FRAMES = 172
+DETAIL_FRAMES = 258
 """How much of a mixture's start has its detail analysed: 3 s."""
+LEVEL_FRAMES = DETAIL_FRAMES // 2
+"""The same time in frames of levels, which are averaged in pairs."""
 MIN_FRAMES = 32
 
 _WINDOW = np.sin(np.pi * (np.arange(FRAME) + 0.5) / FRAME).astype(np.float32) ** 2
@@ -70,12 +72,12 @@ class Features:
     Attributes
     ----------
     levels
-        Log power, scaled to about unit size, shaped (mixtures, frames, channels).
+        Log power every 23 ms, at about unit size, shaped (mixtures, frames, channels).
     detail
         Each cell's level less its neighbours', weighted toward the masker's dips, and scaled to
         unit norm. Shaped (mixtures, `DETAIL_FRAMES`, channels).
     frames
-        Each mixture's own number of frames.
+        Each mixture's own number of frames of levels.
     """
 
     levels: FloatArray
@@ -97,12 +99,13 @@ class FrontEnd:
     def __call__(self, waveforms: Sequence[FloatArray]) -> Features:
         """Analyse waveforms of any lengths."""
         each = [self._levels(waveform) for waveform in waveforms]
-        frames = np.array([max(len(levels), MIN_FRAMES) for levels in each])
+        frames = np.array([max(len(levels) // 2, MIN_FRAMES) for levels in each])
         padded = np.zeros((len(each), frames.max(), self.channels), np.float32)
         detail = np.zeros((len(each), DETAIL_FRAMES, self.channels), np.float32)
         for row, levels in enumerate(each):
-            looped = np.resize(levels, (frames[row], self.channels))
-            padded[row, : frames[row]] = (looped - _LEVEL_MEAN) / _LEVEL_SCALE
+            looped = np.resize(levels, (2 * frames[row], self.channels))
+            paired = (looped[::2] + looped[1::2]) / 2
+            padded[row, : frames[row]] = (paired - _LEVEL_MEAN) / _LEVEL_SCALE
             detail[row, : len(levels)] = self._detail(levels[:DETAIL_FRAMES])
         return Features(padded, detail, frames)
 

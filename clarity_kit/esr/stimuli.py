@@ -51,7 +51,7 @@ def draw_mixtures(
     """
     random = np.random.default_rng(seed)
     classes = classes_of(sounds)
-    rows = []
+    rows: list[tuple] = []
     for position, label in enumerate(classes):
         recordings = [sound for sound in sounds.values() if sound.label == label]
         size = len(range(position, count, len(classes)))

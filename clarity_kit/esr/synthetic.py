@@ -66,7 +66,7 @@ def _sentence(random: np.random.Generator) -> FloatArray:
     syllables = []
     for _ in range(random.integers(5, 7)):
         length = int(random.uniform(0.15, 0.25) * SAMPLE_RATE)
-        pitch_hz = np.linspace(*random.uniform(100, 220, 2), length)
+        pitch_hz = np.linspace(random.uniform(100, 220), random.uniform(100, 220), length)
         buzz = signal.sawtooth(2 * np.pi * np.cumsum(pitch_hz) / SAMPLE_RATE)
         vowel = buzz + sum(_band(buzz, hz, width=1.2) for hz in random.uniform(300, 2500, 2)) / 2
         consonant = _band(random.standard_normal(length), random.uniform(3000, 9000), width=1.6)

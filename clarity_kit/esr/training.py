@@ -1,6 +1,5 @@
 """Training a model by cross-validation. Each fold is a task, and finished folds are kept."""
 
-import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
@@ -26,7 +25,7 @@ from clarity_kit.esr.network import Network
 from clarity_kit.esr.records import ModelRecord
 from clarity_kit.esr.settings import Settings, load_settings
 from clarity_kit.esr.simulation import SIMULATED_TRIALS_FILE, simulate_trials
-from clarity_kit.esr.spectrogram import DETAIL_FRAMES, Features, FrontEnd
+from clarity_kit.esr.spectrogram import DETAIL_FRAMES, LEVEL_FRAMES, Features, FrontEnd
 from clarity_kit.esr.stimuli import Share, batches
 from clarity_kit.esr.trials import read_trials, write_trials
 from clarity_kit.runner import Checkpoints, Execution, Tick, claim_folder
@@ -104,21 +103,21 @@ class _Job:
         return FrontEnd(float(self.settings.bands.edges_hz[-1]))
 
     def allocate_features(self, workspace: Workspace) -> None:
-        count = len(self.corpus.labels)
-        shape = (count, DETAIL_FRAMES, self.front_end.channels)
-        workspace.check_room(4 * math.prod(shape), remedy="lower training.mixtures")
-        open_memmap(self.scratch / "levels.npy", "w+", np.float16, shape)
-        open_memmap(self.scratch / "detail.npy", "w+", np.float16, shape)
+        count, channels = len(self.corpus.labels), self.front_end.channels
+        size_bytes = 2 * count * (LEVEL_FRAMES + DETAIL_FRAMES) * channels
+        workspace.check_room(size_bytes, remedy="lower training.mixtures")
+        for name, frames in (("levels", LEVEL_FRAMES), ("detail", DETAIL_FRAMES)):
+            open_memmap(self.scratch / f"{name}.npy", "w+", np.float16, (count, frames, channels))
         open_memmap(self.scratch / "frames.npy", "w+", np.intp, (count,))
 
     def analyse(self, share: Share, tick: Tick) -> None:
         stored, front_end = self._features(), self.front_end
         for rows, waveforms in zip(batches(share.positions), share.waveforms(), strict=True):
             features = front_end(waveforms)
-            levels = features.levels[:, :DETAIL_FRAMES]
+            levels = features.levels[:, :LEVEL_FRAMES]
             stored.levels[rows, : levels.shape[1]] = _halved(levels)
             stored.detail[rows] = _halved(features.detail)
-            stored.frames[rows] = np.minimum(features.frames, DETAIL_FRAMES)
+            stored.frames[rows] = np.minimum(features.frames, LEVEL_FRAMES)
             tick()
 
     def train(self, number: int, tick: Tick) -> None:
@@ -144,7 +143,7 @@ class _Job:
 
     def save_model(self) -> None:
         folds, stimuli = range(self.settings.training.folds), self.corpus.stimuli
-        weights = {}
+        weights: dict[str, torch.Tensor] = {}
         for fold in folds:
             weights |= safetensors.torch.load_file(self._fold_file(fold))
         write_weights(self.out / WEIGHTS_FILE, weights)

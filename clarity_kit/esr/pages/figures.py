@@ -16,6 +16,7 @@ from clarity_kit.report import Plot, plot, series_style
 
 _EMPHASIS: dict[str, Any] = {"color": "#222222", "linewidth": 2, "marker": "", "linestyle": "-"}
 _LISTENERS: dict[str, Any] = {"color": "#666666", "marker": "x", "linestyle": "--"}
+_THIN: dict[str, Any] = {"linewidth": 1, "markersize": 3}
 _MOST_TICKS = 12
 
 
@@ -118,7 +119,7 @@ def class_importance_plot(importance: pd.DataFrame, masker_db: FloatArray, capti
 def _curve(
     axes: Axes, x: Any, curve: pd.DataFrame, y: str, style: dict[str, Any], *, is_shaded: bool
 ) -> None:
-    axes.plot(x, curve[y], **{"linewidth": 1, "markersize": 3} | style, gid="series")
+    axes.plot(x, curve[y], **_THIN | style, gid="series")
     if is_shaded:
         axes.fill_between(x, curve["low"], curve["high"], color=style["color"], alpha=0.15, lw=0)
 

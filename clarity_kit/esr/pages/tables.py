@@ -15,7 +15,7 @@ def scores_table(
     scores: pd.DataFrame, before: dict[str, str], after: dict[str, str], caption: str
 ) -> Table:
     """Show each measure and its interval, between other columns that are given with headings."""
-    shown = {heading: scores[name] for name, heading in before.items()}
+    shown: dict[str, object] = {heading: scores[name] for name, heading in before.items()}
     for position, (heading, (value, low, high, format_)) in enumerate(_MEASURES.items()):
         shown[heading] = scores[value]
         # Headings must differ, so each interval's has its own number of trailing spaces.
