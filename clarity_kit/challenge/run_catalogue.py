@@ -47,7 +47,7 @@ def catalogue() -> dict[str, dict[str, str]]:
     for name, folder in (bundled | installed_recipes() | bundled).items():
         content = read_recipe_file(folder)
         track = "" if content["track"] == MUSIC_TRACK else f" for the {content['track']} track"
-        sections.setdefault(f"Recipes{track}", {})[name] = str(content.get("description", ""))
+        sections.setdefault(f"Recipes{track}", {})[name] = str(content.get("description") or "")
     return sections | {
         "Separators": {name: _summary(each) for name, each in SEPARATORS.items()},
         "Steps": {name: _summary(each) for name, each in STEPS.items()},

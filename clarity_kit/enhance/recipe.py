@@ -32,8 +32,8 @@ _Steps = dict[str, dict[str, Any] | None] | None
 
 class _RecipeFile(StrictModel):
     track: str
-    description: str = ""
-    notes: str = ""
+    description: str | None = None
+    notes: str | None = None
     separator: str | dict[str, Any] | None = None
     slot: str | dict[str, Any] | None = None
     remix: _Steps = None
@@ -221,7 +221,7 @@ def _check_order(recipe: Recipe) -> None:
     for earlier, step in itertools.pairwise(recipe.remix):
         if step.takes_stems and not earlier.takes_stems:
             raise InputError(
-                f"The step {step.place} needs stems, which {earlier.place} mixes. Move it further up."
+                f"{step.place} needs stems, which {earlier.place} mixes. Move it further up."
             )
     for step in recipe.remix:
         if step.takes_stems and not recipe.separator:

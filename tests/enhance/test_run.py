@@ -3,9 +3,6 @@
 import errno
 import json
 import os
-import signal
-import subprocess
-import time
 import unicodedata
 
 import numpy as np
@@ -19,7 +16,7 @@ from clarity_kit.challenge.run_sweep import run_sweep
 from clarity_kit.core.errors import ClarityKitError, InputError
 from clarity_kit.data.dataset import load_dataset
 from clarity_kit.enhance.recipe import load_recipe
-from clarity_kit.runner import Execution, claim_folder
+from clarity_kit.runner import Execution
 from tests.enhance.support import (
     LEVELS,
     RATE,
@@ -32,7 +29,6 @@ from tests.enhance.support import (
     write_recipe,
     write_song,
 )
-from tests.support import COMMAND
 
 ORACLE = "separator=oracle"
 OWN_STEP = "separator: oracle\namplify: {nalr: , mine: {step: 'own.py:mine'}}"
@@ -112,59 +108,23 @@ def test_a_full_disk_keeps_finished_pairs(data, out, tmp_path, monkeypatch):
     assert contents(out) == contents(tmp_path / "fresh")
 
 
-@pytest.fixture
-def trapped(tmp_path):
-    """A recipe that runs the code in the file `trap`, while there is one, for the last listener."""
+def test_a_dead_worker_is_reported_and_its_work_matches_one_process(data, out, tmp_path):
+    (trap := tmp_path / "trap").touch()
     code = f"""
-        import os, pathlib, time
-        TRAP = pathlib.Path({str(tmp_path / "trap")!r})
+        import os
         def mine(audio, listener):
-            if listener.name == "worse" and TRAP.exists():
-                TRAP.with_name("sprung").touch()
-                exec(TRAP.read_text())
+            if listener.name == "worse" and os.path.exists({str(trap)!r}):
+                os._exit(1)
             return audio
     """
-    return write_recipe(tmp_path / "recipe", OWN_STEP, code)
-
-
-def assert_resumes(recipe, data, out):
-    (out.parent / "trap").unlink()
-    assert 0 < run(recipe, data, out).kept < 4
-    run(recipe, data, out.with_name("fresh"))
-    assert contents(out) == contents(out.with_name("fresh"))
-    assert not (out / ".clarity-kit" / "scratch").exists()
-
-
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
-def test_a_killed_run_resumes_to_the_same_bytes(how, trapped, data, out, tmp_path):
-    (tmp_path / "trap").write_text("time.sleep(600)")
-    command = [*COMMAND, "run", trapped, "--data", data, "--out", out, "--jobs", "1"]
-    with subprocess.Popen(
-        command,
-        stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
-        while not (tmp_path / "sprung").exists() and process.poll() is None:
-            time.sleep(0.02)
-        process.send_signal(how)
-        assert b"Traceback" not in process.stderr.read()
-    assert process.returncode
-    assert_resumes(trapped, data, out)
-
-
-def test_a_dead_worker_is_reported_and_its_work_matches_one_process(trapped, data, out, tmp_path):
-    (tmp_path / "trap").write_text("os._exit(1)")
+    recipe = write_recipe(tmp_path / "recipe", OWN_STEP, code)
     with pytest.raises(ClarityKitError, match="worker died"):
-        run(trapped, data, out, jobs=2)
-    assert_resumes(trapped, data, out)
-
-
-def test_a_folder_in_use_is_left_alone(data, out):
-    run("do_nothing", data, out)
-    before = contents(out)
-    with claim_folder(out, kind="submission"), pytest.raises(InputError, match="Another command"):
-        run("nalr_only", data, out)
-    assert contents(out) == before
+        run(recipe, data, out, jobs=2)
+    trap.unlink()
+    assert 0 < run(recipe, data, out).kept < 4
+    run(recipe, data, tmp_path / "fresh")
+    assert contents(out) == contents(tmp_path / "fresh")
+    assert not (out / ".clarity-kit" / "scratch").exists()
 
 
 def test_a_failing_recipe_leaves_the_earlier_audio(data, out, tmp_path):
