@@ -1,28 +1,25 @@
 """Run a recipe over songs and listeners, to make a submission."""
 
-import functools
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from clarity_kit.challenge.run_output import PairFolder
+from clarity_kit.challenge.run_pairs import PairMaker, SongTask
 from clarity_kit.challenge.run_workers import fitted_execution
 from clarity_kit.core.errors import InputError
-from clarity_kit.core.listener import Listener
 from clarity_kit.core.version import __version__
 from clarity_kit.data.dataset import Dataset
 from clarity_kit.data.files import STATE_FOLDER, PathLike, fingerprint
 from clarity_kit.data.names import children
 from clarity_kit.data.protocol import Protocol, load_protocol
 from clarity_kit.data.records import RECORD_FILE, write_record
-from clarity_kit.data.songs import MIXTURE, Song
 from clarity_kit.data.submission.layout import PAIRS_COLUMNS, PAIRS_FILE, RunRecord
 from clarity_kit.data.tables import write_rows
 from clarity_kit.enhance.recipe import Recipe, load_recipe
-from clarity_kit.enhance.slot import SongSlot, check_inputs
-from clarity_kit.runner import Checkpoints, Execution, Tick, claim_folder, progress_bar, run_tasks
+from clarity_kit.enhance.slot import check_inputs
+from clarity_kit.runner import Checkpoints, Execution, claim_folder, progress_bar, run_tasks
 
 _MAX_FILE_NAME_BYTES = 255
 
@@ -87,28 +84,25 @@ class Run:
 
     def write(self, out: PathLike, execution: Execution | None) -> RunSummary:
         """Make the pairs that are not already in `out`."""
-        with claim_folder(Path(out), kind="submission") as scratch:
-            maker = _Maker(
-                self._recipe, self._protocol, self._with_stems, Path(out).resolve(), self._key()
+        folder = Path(out)
+        with claim_folder(folder, kind="submission") as scratch:
+            maker = PairMaker(
+                self._recipe,
+                self._protocol,
+                self._with_stems,
+                folder.resolve(),
+                scratch,
+                self._key(),
             )
             tasks = self._tasks(maker)
-            made = sum(len(task.listeners) for task in tasks)
-            Path(out, PAIRS_FILE).unlink(missing_ok=True)
-            write_record(out, self._record())
-            if tasks:
-                songs = [task.song for task in tasks]
-                execution = fitted_execution(execution or Execution(), self._recipe, songs)
-                run_tasks(
-                    functools.partial(maker.make, scratch=scratch),
-                    tasks,
-                    description=f"Running {self._recipe.name}",
-                    steps=made,
-                    execution=execution,
-                    scratch=scratch,
-                    group=lambda task: task.song.name,
-                )
-            write_rows(Path(out, PAIRS_FILE), PAIRS_COLUMNS, self._rows(maker))
-        return RunSummary(Path(out), made, self._dataset.pair_count - made)
+            (folder / PAIRS_FILE).unlink(missing_ok=True)
+            write_record(folder, self._record())
+            made = _make(
+                maker, [task for task in tasks if task.listeners], execution or Execution()
+            )
+            song_keys = {task.song.name: task.key for task in tasks}
+            write_rows(folder / PAIRS_FILE, PAIRS_COLUMNS, self._rows(maker, song_keys))
+        return RunSummary(folder, made, self._dataset.pair_count - made)
 
     def _key(self) -> str:
         """Return a digest of everything that all pairs depend on."""
@@ -125,14 +119,17 @@ class Run:
             self._recipe.steps_identity(),
         )
 
-    def _tasks(self, maker: "_Maker") -> list["_SongTask"]:
+    def _tasks(self, maker: PairMaker) -> list[SongTask]:
         tasks = []
         with progress_bar("Looking for finished pairs", steps=len(self._dataset.songs)) as tick:
             for song in self._dataset.songs.values():
                 key = maker.song_key(song)
-                listeners = self._dataset.listeners.values()
-                if pending := [each for each in listeners if not maker.is_done(song, key, each)]:
-                    tasks.append(_SongTask(song, key, pending))
+                pending = [
+                    listener
+                    for listener in self._dataset.listeners.values()
+                    if not maker.is_current(song.name, listener.name, key, listener)
+                ]
+                tasks.append(SongTask(song, key, pending))
                 tick()
         return tasks
 
@@ -148,77 +145,49 @@ class Run:
             settings=self._recipe.settings,
         )
 
-    def _rows(self, maker: "_Maker") -> Iterator[tuple[str, str, float]]:
-        """List the folder's pairs that have these settings, whichever run made them."""
+    def _rows(
+        self, maker: PairMaker, song_keys: dict[str, str]
+    ) -> Iterator[tuple[str, str, float]]:
+        """List the folder's pairs that are current, whichever run made them."""
         left_over = 0
-        for listener, folder in children(maker.out).items():
-            for song in children(folder) if listener != STATE_FOLDER else ():
-                is_fresh = song in self._dataset.songs and listener in self._dataset.listeners
-                result = maker.checkpoints.load((song, listener))
-                if is_fresh or maker.is_intact(song, listener, result):
-                    yield song, listener, result["over_full_scale"]
-                else:
-                    left_over += result is not None
+        for song, listener in _pairs_in(maker.out):
+            key, person = song_keys.get(song), self._dataset.listeners.get(listener)
+            made, is_of_this_run = maker.made(song, listener), bool(key and person)
+            if made and (is_of_this_run or maker.is_current(song, listener, key, person)):
+                yield song, listener, made.over_full_scale
+            else:
+                left_over += 1
         if left_over:
             _logger.warning(
-                "%s also holds %d pairs from a run with other settings. They are not part of "
+                "Pairs in %s from a run with other settings or inputs: %d. They are not part of "
                 "this submission.",
                 maker.out.name,
                 left_over,
             )
 
 
-@dataclass(frozen=True)
-class _SongTask:
-    song: Song
-    key: str
-    listeners: list[Listener]
-
-
-@dataclass(frozen=True)
-class _Maker:
-    """What a worker needs to make pairs, and to tell those that are made."""
-
-    recipe: Recipe
-    protocol: Protocol
-    with_stems: bool
-    out: Path
-    settings_key: str
-
-    @property
-    def checkpoints(self) -> Checkpoints:
-        return Checkpoints(self.out)
-
-    def song_key(self, song: Song) -> str:
-        outputs = [self.protocol.remix_output, *[self.protocol.stem_output] * self.with_stems]
-        cuts = [str(song.cut(each, sample_rate=self.protocol.sample_rate)) for each in outputs]
-        separator = self.recipe.separator
-        stem_files = separator.song_inputs(song, self.protocol) if separator else None
-        return fingerprint(self.settings_key, song.digest(MIXTURE), cuts, stem_files)
-
-    def is_done(self, song: Song, song_key: str, listener: Listener) -> bool:
-        key = fingerprint(song_key, asdict(listener))
-        result = self.checkpoints.load((song.name, listener.name), key=key)
-        return self.is_intact(song.name, listener.name, result)
-
-    def is_intact(self, song: str, listener: str, result: Any) -> bool:
-        if result is None or result["settings"] != self.settings_key:
-            return False
-        return bool(
-            PairFolder(self.out, self.protocol, song, listener).checksums() == result["files"]
+def _make(maker: PairMaker, tasks: list[SongTask], execution: Execution) -> int:
+    """Run the tasks, and return how many pairs they made."""
+    pairs = sum(len(task.listeners) for task in tasks)
+    if tasks:
+        run_tasks(
+            maker.make,
+            tasks,
+            description=f"Running {maker.recipe.name}",
+            steps=pairs,
+            execution=fitted_execution(execution, maker.recipe, [task.song for task in tasks]),
+            scratch=maker.scratch,
+            group=lambda task: task.song.name,
         )
+    return pairs
 
-    def make(self, task: _SongTask, tick: Tick, *, scratch: Path) -> None:
-        slot = SongSlot(
-            self.recipe, task.song, self.protocol, with_stems=self.with_stems, scratch=scratch
-        )
-        for listener in task.listeners:
-            folder = PairFolder(self.out, self.protocol, task.song.name, listener.name)
-            files, share = folder.write(slot, listener, soft_clip=self.recipe.soft_clip)
-            result = {"settings": self.settings_key, "files": files, "over_full_scale": share}
-            key = fingerprint(task.key, asdict(listener))
-            self.checkpoints.save((task.song.name, listener.name), result, key=key)
-            tick()
+
+def _pairs_in(submission: Path) -> Iterator[tuple[str, str]]:
+    """Yield the song and listener of each folder that `run` has written to."""
+    for listener, folder in children(submission).items():
+        for song in children(folder):
+            if Checkpoints(submission).load((song, listener)):
+                yield song, listener
 
 
 def _check_names(dataset: Dataset, protocol: Protocol) -> None:

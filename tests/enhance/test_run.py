@@ -87,7 +87,15 @@ def test_subsets_add_up_until_the_settings_change(data, out, caplog):
     run("baseline", data, out, ORACLE, songs=["first"], listeners=["mild"], remix_only=True)
     assert listed(out) == [("first", "mild")]
     assert [path.name for path in (out / "mild/first").iterdir()] == ["mild_first_remix.flac"]
-    assert "2 pairs from a run with other settings" in caplog.text
+    assert "other settings or inputs: 2." in caplog.text
+
+
+def test_a_subset_run_stops_listing_pairs_whose_inputs_it_sees_changed(data, out):
+    run("nalr_only", data, out)
+    write_listeners(data / "listeners.json", LEVELS | {"mild": LEVELS["worse"]})
+    write_song(data / "first", seed=9)
+    run("nalr_only", data, out, songs=["first"], listeners=["mild"])
+    assert listed(out) == [("first", "mild"), ("second", "worse")]
 
 
 def test_a_full_disk_keeps_finished_pairs(data, out, tmp_path, monkeypatch):
