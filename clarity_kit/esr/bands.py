@@ -1,7 +1,7 @@
 """Auditory bands: their spacing, their removal from a sound, and the masker's level in them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import signal
@@ -31,23 +31,13 @@ class Bands:
 
     @property
     def edges_hz(self) -> FloatArray:
-        """The `count + 1` edges."""
-        return self.hz_at(np.arange(self.count + 1) - 0.5)
+        """The `count + 1` edges. Those of very wide bands stop at the limits of hearing."""
+        return np.clip(self.hz_at(np.arange(self.count + 1) - 0.5), 20, 20_000)
 
-    def hz_at(self, positions: np.ndarray) -> FloatArray:
+    def hz_at(self, positions: np.ndarray | float) -> FloatArray:
         """Return the frequencies at positions on a scale where band `i` is centred on `i`."""
         lowest, highest = erb_number(np.array([self.lowest_hz, self.highest_hz]))
         return erb_to_hz(lowest + positions * (highest - lowest) / (self.count - 1))
-
-    def check(self) -> None:
-        """Refuse bands that cannot be filtered."""
-        edges = self.edges_hz
-        if not 0 < edges[0] < edges[-1] < SAMPLE_RATE / 2:
-            raise InputError(
-                f"The bands' edges would run from {edges[0]:.0f} to {edges[-1]:.0f} Hz, and must "
-                f"rise from above 0 to below {SAMPLE_RATE // 2}. Raise bands.count, or bring "
-                "bands.lowest_hz and bands.highest_hz in."
-            )
 
     def without(self, band: int, samples: FloatArray) -> FloatArray:
         """Remove one band with a Butterworth band-stop filter, run forward and backward."""
@@ -66,11 +56,10 @@ def masker_spectrum_db(sentences: Iterable[Clip], bands: Bands) -> FloatArray:
     InputError
         If the sentences do not cover the bands, which would put a false peak in any BIF.
     """
-    spectra = []
-    for sentence in sentences:
-        spectrum = power_spectra(sentence.samples).mean(axis=0)
-        spectra.append(spectrum / spectrum.max())
-        _check_coverage(spectra[-1], bands, sentence)
+    sentences = list(sentences)
+    spectra = np.array([power_spectra(sentence.samples).mean(axis=0) for sentence in sentences])
+    spectra /= spectra.max(axis=1, keepdims=True)
+    _check_coverage(spectra, bands, sentences)
     frequencies_hz = np.arange(len(spectra[0])) * BIN_HZ
     integral = np.cumsum(np.mean(spectra, axis=0, dtype=float))
     band_sums = np.diff(np.interp(bands.edges_hz, frequencies_hz + BIN_HZ / 2, integral))
@@ -78,17 +67,21 @@ def masker_spectrum_db(sentences: Iterable[Clip], bands: Bands) -> FloatArray:
     return levels_db - levels_db.max()
 
 
-def _check_coverage(spectrum: FloatArray, bands: Bands, sentence: Clip) -> None:
-    covered_hz = np.flatnonzero(spectrum > 10 ** (-MASKER_RANGE_DB / 10)) * BIN_HZ
-    lowest_hz, highest_hz = covered_hz[0], covered_hz[-1]
-    if highest_hz < bands.highest_hz:
-        gap = f"above {highest_hz:.0f} Hz"
-        remedy = f"bands.highest_hz={0.85 * highest_hz // 100 * 100:.0f}"
-    elif lowest_hz > bands.lowest_hz:
-        gap, remedy = f"below {lowest_hz:.0f} Hz", f"bands.lowest_hz={1.2 * lowest_hz:.0f}"
-    else:
+def _check_coverage(spectra: FloatArray, bands: Bands, sentences: list[Clip]) -> None:
+    """Refuse a gap that more than a tenth of the sentences have. One dull sentence does no harm."""
+    frequencies_hz = np.arange(spectra.shape[1]) * BIN_HZ
+    is_needed = (bands.lowest_hz <= frequencies_hz) & (frequencies_hz <= bands.edges_hz[-1])
+    is_gap = is_needed & ((spectra < 10 ** (-MASKER_RANGE_DB / 10)).mean(axis=0) > 0.1)
+    if not is_gap.any():
         return
+    gap_hz, example = frequencies_hz[is_gap], sentences[spectra[:, is_gap].mean(axis=1).argmin()]
+    if gap_hz[0] < 2 * bands.lowest_hz:
+        remedy = f"bands.lowest_hz={gap_hz[gap_hz < 1000].max(initial=gap_hz[0]) + BIN_HZ:.0f}"
+    else:
+        highest_hz = replace(bands, highest_hz=gap_hz[0] - BIN_HZ).hz_at(bands.count - 1.5)
+        remedy = f"bands.highest_hz={highest_hz // 100 * 100:.0f}"
     raise InputError(
-        f"The sentence {sentence.path} has almost no energy {gap}, so it would leave the sounds "
-        f"unmasked there and distort band importance. Use full-band sentences, or add {remedy}."
+        f"Sentences such as {example.path} have almost no energy between {gap_hz[0]:.0f} and "
+        f"{gap_hz[-1]:.0f} Hz, so they would leave the sounds unmasked there and distort band "
+        f"importance. Use full-band sentences, or add {remedy}"
     )

@@ -166,6 +166,11 @@ class Responses:
     def _by_tmr(self) -> tuple[FloatArray, FloatArray, FloatArray]:
         """Return each step's mean TMR, and its weighted counts of responses and of hits."""
         _, steps = np.unique(np.floor(self.tmr_db / TMR_BIN_DB), return_inverse=True)
+        counts = np.bincount(steps)
+        if (
+            len(counts) > 2 and counts[-1] < counts[-2] / 2
+        ):  # A range's thin end joins the last step.
+            steps = np.minimum(steps, len(counts) - 2)
         tmr_db = np.bincount(steps, self.tmr_db) / np.bincount(steps)
         size = len(tmr_db)
         return tmr_db, self._sums(steps, size), self._sums(steps, size, self.is_correct)

@@ -60,6 +60,7 @@ def mix(
     mixture += masker * np.float32(masker_gain * _FULL_SCALE)
     np.rint(mixture, out=mixture).clip(-_FULL_SCALE, _FULL_SCALE - 1, out=mixture)
     mixture *= np.float32(1 / _FULL_SCALE)
+    mixture += 0  # Turns -0 into 0, so that a file of it reads back bit for bit.
     return mixture
 
 

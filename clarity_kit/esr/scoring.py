@@ -194,7 +194,7 @@ def _yardstick(
     of_trials = _trials_yardstick(scorer.task, trials)
     if of_model is None:
         return of_trials
-    description = f"{of_trials.description}; otherwise {of_model.description}"
+    description = f"{of_trials.description}, and for the rest with {of_model.description}"
     if of_trials.masked is None:
         return replace(of_model, description=description, confusions=of_trials.confusions)
     return replace(of_trials, description=description, importance=of_model.importance)

@@ -117,5 +117,6 @@ def load_settings(preset: PathLike = "paper", overrides: Sequence[str] = ()) -> 
             raise InputError(f"{key} is {value:g}. Give a value from {lowest:g} to {highest:g}.")
     if any(tmr.low_db > tmr.high_db for tmr in (settings.tmr, settings.study.ablated_tmr)):
         raise InputError("A range of TMRs has low_db above high_db. Swap them.")
-    settings.bands.check()
+    if settings.bands.lowest_hz >= settings.bands.highest_hz:
+        raise InputError("bands.lowest_hz is not below bands.highest_hz. Correct one.")
     return settings

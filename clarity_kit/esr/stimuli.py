@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import TypeAlias
 
 import numpy as np
@@ -154,15 +154,23 @@ class Stimuli:
         def waveform(row: np.ndarray) -> FloatArray:
             sound, sentence, offset_s, target_gain, masker_gain, band = row
             if (sound, band) not in targets:
-                samples = self.sounds[sound].samples
-                is_intact = band == INTACT
-                targets[sound, band] = samples if is_intact else self.bands.without(band, samples)
+                targets[sound, band] = self._target(sound, band)
             masker = self.sentences[sentence].samples
             target = excerpt(targets[sound, band], offset_s, len(masker))
             return mix(target, masker, target_gain, masker_gain)
 
         for batch in batches(rows):
             yield [waveform(row) for row in batch]
+
+    def _target(self, sound: str, band: int) -> FloatArray:
+        samples = self.sounds[sound].samples[: self._samples_needed]
+        return samples if band == INTACT else self.bands.without(band, samples)
+
+    @cached_property
+    def _samples_needed(self) -> int:
+        """How far into a sound any mixture reaches, plus a second for the filters to settle."""
+        longest = max(sentence.length for sentence in self.sentences.values())
+        return longest + round((self.mixtures["offset_s"].max() + 1) * SAMPLE_RATE)
 
 
 def batches(values: np.ndarray) -> list[np.ndarray]:

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from clarity_kit.esr.pages.figures import importance_panels, psychometric_plot
+from clarity_kit.esr.pages.figures import IMPORTANCE_LEGEND, importance_panels, psychometric_plot
 from clarity_kit.esr.pages.tables import scores_table
 from clarity_kit.esr.results import ResultRecord
 from clarity_kit.report import Block, Note, Section, Table, Text
@@ -14,7 +14,6 @@ _LIKENESS = {
     "psychometric_rms": "Its RMS distance",
     "confusions_r": "Confusions (r)",
     "bif_r": "BIF (r)",
-    "compared_with": "Compared with",
 }
 
 
@@ -76,22 +75,21 @@ def _psychometric(records: dict[str, ResultRecord], ranked_set: str) -> list[Blo
 
 
 def _importance(records: dict[str, ResultRecord]) -> list[Block]:
-    caption = (
-        "The accuracy lost when one band is removed from the sound, with 95% intervals. The "
-        "highest peaks are ringed, and the masker's spectrum lies below."
-    )
+    caption = f"The accuracy lost when one band is removed from the sound. {IMPORTANCE_LEGEND}"
     bifs = {name: pd.DataFrame(record.bif) for name, record in records.items() if record.bif}
     return [importance_panels(curves, caption) for curves in _in_figures(bifs)]
 
 
 def _likeness(standings: pd.DataFrame) -> list[Block]:
-    compared = standings[standings["compared_with"].notna()]
     caption = (
         "Pearson correlations; confusions are the rates of each wrong answer. A cell is empty "
         "where there was nothing to compare with, or a curve is flat."
     )
-    table = Table(compared[list(_LIKENESS)].rename(columns=_LIKENESS), caption)
-    return [table] if len(compared) else []
+    blocks: list[Block] = []
+    for description, rows in standings.groupby("compared_with", sort=False):
+        table = rows[list(_LIKENESS)].rename(columns=_LIKENESS)
+        blocks += [Text(f"Compared with {description}."), Table(table, caption)]
+    return blocks
 
 
 def _in_figures(curves: dict[str, pd.DataFrame]) -> list[dict[str, pd.DataFrame]]:

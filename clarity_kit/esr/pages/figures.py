@@ -14,6 +14,10 @@ from clarity_kit.core.arrays import FloatArray
 from clarity_kit.esr.importance import peaks
 from clarity_kit.report import Plot, plot, series_style
 
+IMPORTANCE_LEGEND = (
+    "Shading is the 95% interval, and peaks are ringed where it excludes zero. The masker's "
+    "spectrum lies below."
+)
 _EMPHASIS: dict[str, Any] = {"color": "#222222", "linewidth": 2, "marker": "", "linestyle": "-"}
 _LISTENERS: dict[str, Any] = {"color": "#666666", "marker": "x", "linestyle": "--"}
 _THIN: dict[str, Any] = {"linewidth": 1, "markersize": 3}
@@ -129,7 +133,7 @@ def _importance(axes: Axes, curve: pd.DataFrame, style: dict[str, Any], *, is_ma
     _curve(axes, np.arange(len(curve)), curve, "importance", style, is_shaded=is_main)
     if is_main:
         importance = curve["importance"].to_numpy()
-        bands = peaks(importance)
+        bands = [band for band in peaks(importance) if curve["low"].iloc[band] > 0]
         axes.scatter(bands, importance[bands], 70, facecolors="none", edgecolors=style["color"])
 
 

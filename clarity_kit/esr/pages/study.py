@@ -138,7 +138,7 @@ def _confusion_blocks(system: str, responses: Responses) -> list[Block]:
 
 
 def _importance(findings: Findings) -> list[Section]:
-    legend = "Shading is the 95% interval, peaks are ringed, and the masker's spectrum lies below."
+    legend = figures.IMPORTANCE_LEGEND
     sections, means = [], {}
     for figure, variant in enumerate(findings.variants, start=3):
         curves = _by_fold(findings.importance, variant)
