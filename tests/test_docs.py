@@ -14,6 +14,11 @@ from clarity_kit.cli import app
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+PREAMBLE = """
+import subprocess
+def _shell(code):
+    subprocess.run(["bash", "-ec", code], check=True)
+"""
 
 
 def page_name(page):
@@ -29,9 +34,8 @@ def test_the_commands_work(page, real_data, tmp_path):
     script = ""
     for language, code in BLOCK.findall(page.read_text()):
         script += code if language == "python" else f"_shell({code!r})\n"
-    preamble = "import subprocess\n_shell = lambda code: subprocess.run(['bash', '-ec', code], check=True)\n"
     result = subprocess.run(
-        [sys.executable, "-c", preamble + script],
+        [sys.executable, "-c", PREAMBLE + script],
         cwd=tmp_path,
         env=os.environ | {"PATH": path},
         capture_output=True,

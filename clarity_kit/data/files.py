@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import charset_normalizer
 import platformdirs
 import yaml
+from bs4.dammit import UnicodeDammit
 
 from clarity_kit.core.errors import InputError
 
@@ -20,6 +20,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 STATE_FOLDER = ".clarity-kit"
 PARTIAL_SUFFIX = ".clarity-kit-partial"
 MAX_TEXT_BYTES = 500_000_000
+_ENCODINGS = ("utf-8", "windows-1252")
 
 
 def existing_file(path: PathLike, *, max_bytes: int | None = None) -> Path:
@@ -35,12 +36,10 @@ def existing_file(path: PathLike, *, max_bytes: int | None = None) -> Path:
 
 def decode_text(content: bytes, *, name: object) -> str:
     """Decode text as editors and spreadsheets save it: UTF-8, UTF-16 or Windows-1252."""
-    text = charset_normalizer.from_bytes(
-        content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1, enable_fallback=False
-    ).best()
-    if text is None:
+    text = content and UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup
+    if text and "\0" in text:
         raise InputError(f"{name} is not a text file. Save it as UTF-8.")
-    return str(text)
+    return text or ""
 
 
 def read_text(path: PathLike) -> str:

@@ -36,7 +36,7 @@ def test_pairing_separates_a_small_steady_gain_but_not_noise():
     random = np.random.default_rng(1)
     base = simulated_table(random, 20, 20, (0.1, 0.1, 0.05))
     noise = simulated_table(random, 20, 20, (0.01, 0.01, 0.01))
-    tables = [base + 0.02, base + noise - noise.mean() + 0.001, base, base, base - 0.3]
+    tables = [base + 0.02, base + noise - noise.mean() + 0.001, base + 1e-6, base, base - 0.3]
     means, draws = [table.mean() for table in tables], [mean_draws(table) for table in tables]
     assert shared_ranks(means, draws) == [1, 2, 2, 2, 5]
 

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from clarity_kit import InputError
+from clarity_kit.data.files import decode_text
 from clarity_kit.data.tables import parse_rows, read_table, write_rows
 
 CLEAN = "id,song,rating\n007,Café,12.5\n8,Two words,\n9,Three,40\n"
@@ -47,6 +48,11 @@ def test_saved_forms_read_as_the_clean_file(tmp_path, text):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_encodings_that_spreadsheets_save(tmp_path, encoding):
     assert_is_the_clean_table(table_of(tmp_path, CLEAN, encoding))
+
+
+@given(st.text(st.characters(min_codepoint=0xA1, categories=["L"]), min_size=1))
+def test_utf8_is_never_taken_for_another_encoding(text):
+    assert decode_text(f"title: {text}".encode(), name="") == f"title: {text}"
 
 
 def test_a_workbook_with_notes_and_a_title(tmp_path):

@@ -1,0 +1,75 @@
+"""Time and memory of the music track's commands as the job grows.
+
+Name the parts to run, or none for `songs` and `pairs`. `tenfold` takes about half an hour.
+"""
+
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.challenges import write_challenge
+from benchmarks.timing import command_cost, print_table
+
+HEADER = ("command", "CPU s", "peak MB")
+SYSTEMS = 25
+
+
+def row(label: str, *arguments: object) -> tuple[str, str, str]:
+    cost = command_cost(*arguments)
+    return label, f"{cost.cpu_seconds:.1f}", f"{cost.peak_mb:.0f}"
+
+
+def challenge_rows(folder: Path, data: list[object]) -> list[tuple[str, str, str]]:
+    """Take one system from recipe to leaderboard in one process, so that its memory all shows."""
+    data, entry, results = [*data, "--jobs", 1], folder / "entry", folder / "results"
+    run = ("run", "baseline", "separator=oracle", *data, "--out", entry)
+    score = ("score", entry, *data, "--out", results)
+    rows = [
+        row("`run baseline separator=oracle`", *run),
+        row("`run` again, with nothing to do", *run),
+        row("`check`", "check", entry, *data),
+        row("`pack`", "pack", entry, *data, "--out", folder / "entry.zip"),
+        row("`score`", *score),
+        row("`score` again, with nothing to do", *score),
+        row("`score` again, from the zip", "score", folder / "entry.zip", *score[2:]),
+    ]
+    for number in range(1, SYSTEMS):
+        shutil.copytree(
+            results / "entry", results / f"copy{number}", ignore=shutil.ignore_patterns(".*")
+        )
+    site = ("leaderboard", results, "--out", folder / "site")
+    return [*rows, row(f"`leaderboard`, {SYSTEMS} systems", *site)]
+
+
+def songs(folder: Path) -> None:
+    data = write_challenge(
+        folder / "data", songs=1, listeners=53, song_seconds=240, stem_seconds=30
+    )
+    rows = challenge_rows(folder, data)
+    song = folder / "data/audio/musdb18hq/test/Song 0/mixture.wav"
+    listener = ("--listeners", folder / "data/metadata/listeners.test.json", "--listener", "L0")
+    rows += [
+        row("`run headroom`", "run", "headroom", *data, "--jobs", 1, "--out", folder / "headroom"),
+        row("`enhance`, the whole song", "enhance", song, folder / "out.wav", *listener),
+        row("`compare`, the whole song", "compare", song, folder / "out.wav", *listener),
+    ]
+    print_table("A four-minute song with CAD1's segments, and 53 listeners", HEADER, rows)
+
+
+def pairs(folder: Path, song_count: int = 49) -> None:
+    data = write_challenge(
+        folder / "data", songs=song_count, listeners=53, song_seconds=0.3, stem_seconds=0.1
+    )
+    print_table(f"{song_count * 53:,} pairs of 0.1 s", HEADER, challenge_rows(folder, data))
+
+
+def tenfold(folder: Path) -> None:
+    pairs(folder, song_count=490)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (songs, pairs, tenfold)}
+    for name in sys.argv[1:] or ["songs", "pairs"]:
+        with tempfile.TemporaryDirectory() as scratch:
+            parts[name](Path(scratch))
