@@ -160,6 +160,7 @@ def _mask_names(text: str) -> tuple[str, dict[str, str], set[str]]:
 
 def _expand(masked: str, names: dict[str, str]) -> tuple[Term, ...]:
     """Expand the operators. As in R, low orders come first, and names in order of appearance."""
+    _check_intercepts(masked)
     parser = DefaultFormulaParser()
     try:
         if _most_terms(parser.get_ast(masked)) > MAX_TERMS:
@@ -176,15 +177,19 @@ def _expand(masked: str, names: dict[str, str]) -> tuple[Term, ...]:
     return tuple(sorted(dict.fromkeys(terms), key=len))
 
 
-def _most_terms(node: Any, *, in_product: bool = False) -> int:
+def _check_intercepts(masked: str) -> None:
+    """Anywhere but in the outermost sum, formulaic and R read 0 and 1 differently."""
+    for literal in re.finditer(r"\b[01]\b", masked):
+        before, after = masked[: literal.start()], masked[literal.end() :]
+        if before.count("(") > before.count(")") or set(before[-1:] + after[:1]) - set("+-"):
+            raise _SyntaxError("uses 0 or 1 in an interaction or in brackets")
+
+
+def _most_terms(node: Any) -> int:
     """Bound the size of an expansion, without making it."""
     if not hasattr(node, "operator"):
-        if in_product and str(node).isdecimal():
-            raise _SyntaxError("uses 0 or 1 in an interaction")
         return 1
-    symbol = node.operator.symbol
-    operands = node.args[:1] if symbol == "^" else node.args
-    sizes = [_most_terms(arg, in_product=in_product or symbol in "*:/^") for arg in operands]
+    symbol, sizes = node.operator.symbol, [_most_terms(argument) for argument in node.args]
     if symbol == "^":
         return min(sizes[0] ** int(str(node.args[1])), MAX_TERMS + 1)
     return min(prod(sizes) * (symbol in "*:") + sum(sizes) * (symbol != ":"), MAX_TERMS + 1)

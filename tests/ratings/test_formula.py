@@ -43,6 +43,7 @@ def test_random_terms():
         ("y ~ a * (1 | g)", r"has a \|"),
         ("y ~ (a", "out of place"),
         ("y ~ 1:a", "0 or 1 in an interaction"),
+        ("y ~ (0 + a)", "in brackets"),
         ("y ~ 0", "no terms"),
         ("y ~ a * b - a:c", "names 'c'"),
         ("y ~ y", "among the predictors"),
