@@ -17,6 +17,7 @@ from clarity_kit.ratings.panel import read_panel
 from clarity_kit.ratings.plan import Plan, load_plan
 from clarity_kit.ratings.report import attributes, checks, features, overview, systems
 from clarity_kit.report import Block, Note, Page, Section, Tab, Table, Text, write_page
+from clarity_kit.runner.workspace import claim_folder
 
 _TABS: dict[str, dict[str, Callable[[Analysis], Iterator[Block]]]] = {
     "Panel": {
@@ -87,14 +88,12 @@ def write_ratings_report(
     if engine not in ENGINES:
         raise unknown_name("engine", engine, ENGINES)
     out, reading, chosen = Path(out), reading or Reading(), load_plan(plan)
-    earlier_tables = _earlier_tables(out)
     names = chosen.features.candidates
     panel = read_panel(file, reading, features=names, results=results, listeners=listeners)
     with threadpool_limits(1):
         page = _page(Analysis(panel, chosen, reading.as_published, engine))
     blocks = [block for tab in page.tabs for section in tab.sections for block in section.blocks]
     tables = [block.csv_name for block in blocks if isinstance(block, Table) and block.csv_name]
-    _check_nothing_is_overwritten(out, set(tables) - earlier_tables)
     record = ReportRecord(
         ratings_file=panel.path.name,
         ratings_sha256=file_digest(file),
@@ -104,25 +103,18 @@ def write_ratings_report(
         plan=chosen,
         tables=tables,
     )
+    with claim_folder(out, kind=record.kind, writes=("index.html", *tables)):
+        _remove_earlier_tables(out)
+        write_record(out, record)
+        return write_page(out / "index.html", page)
+
+
+def _remove_earlier_tables(out: Path) -> None:
+    """A table of an earlier report, whose section is now left out, must not pass for a new one."""
+    earlier = read_record(out, ReportRecord).tables if record_kind(out) else []
     for path in out.glob("*.csv"):
-        if path.name in earlier_tables:
+        if path.name in earlier:
             path.unlink()
-    write_record(out, record)
-    return write_page(out / "index.html", page)
-
-
-def _earlier_tables(out: Path) -> set[str]:
-    """Return the tables of the report that this one replaces. Nothing else may be replaced."""
-    if record_kind(out) == ReportRecord.model_fields["kind"].default:
-        return set(read_record(out, ReportRecord).tables)
-    _check_nothing_is_overwritten(out, {"index.html", "record.json"})
-    return set()
-
-
-def _check_nothing_is_overwritten(out: Path, names: set[str]) -> None:
-    for name in sorted(names):
-        if (out / name).exists():
-            raise InputError(f"{out / name} is not part of a ratings report. Give another folder.")
 
 
 def _page(analysis: Analysis) -> Page:
