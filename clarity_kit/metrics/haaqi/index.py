@@ -116,6 +116,7 @@ def haaqi_many(
         converted = (to_model_rate(signals[index], sample_rate)[:length] for index in batch)
         sounds = prepare(reference[:length], converted, taps, level_db_spl)
         results.update(zip(batch, _results(hear(sounds, loss, deviation, seed)), strict=True))
+        del sounds  # so that the next batch can have their memory
     return [results[index] for index in range(len(signals))]
 
 
