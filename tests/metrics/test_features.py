@@ -59,7 +59,8 @@ def test_spectral_features_follow_their_definitions(rate):
         audio, rate, np.hamming(length), noverlap=length - hop, detrend=False, scaling="spectrum"
     )
     frames = [stats.rv_discrete(values=(hz, each / each.sum())) for each in power.T]
-    centroid, variance, skewness, excess = np.array([each.stats(moments="mvsk") for each in frames]).T
+    moments = [each.stats(moments="mvsk") for each in frames]
+    centroid, variance, skewness, excess = np.transpose(moments)
     per_frame = {
         "SpecCentroid": centroid,
         "SpecSpread": np.sqrt(variance),
