@@ -1,6 +1,6 @@
 """Time and memory of the music track's commands as the job grows.
 
-Name the parts to run, or none for `songs` and `pairs`. `tenfold` takes about half an hour.
+Name the parts to run, or none for `songs` and `pairs`. `tenfold` takes a quarter of an hour.
 """
 
 import shutil
@@ -20,10 +20,12 @@ def row(label: str, *arguments: object) -> tuple[str, str, str]:
     return label, f"{cost.cpu_seconds:.1f}", f"{cost.peak_mb:.0f}"
 
 
-def challenge_rows(folder: Path, data: list[object]) -> list[tuple[str, str, str]]:
+def challenge_rows(
+    folder: Path, data: list[object], *run_options: str
+) -> list[tuple[str, str, str]]:
     """Take one system from recipe to leaderboard in one process, so that its memory all shows."""
     data, entry, results = [*data, "--jobs", 1], folder / "entry", folder / "results"
-    run = ("run", "baseline", "separator=oracle", *data, "--out", entry)
+    run = ("run", "baseline", "separator=oracle", *run_options, *data, "--out", entry)
     score = ("score", entry, *data, "--out", results)
     rows = [
         row("`run baseline separator=oracle`", *run),
@@ -57,15 +59,17 @@ def songs(folder: Path) -> None:
     print_table("A four-minute song with CAD1's segments, and 53 listeners", HEADER, rows)
 
 
-def pairs(folder: Path, song_count: int = 49) -> None:
+def pairs(folder: Path, song_count: int = 49, *run_options: str) -> None:
     data = write_challenge(
         folder / "data", songs=song_count, listeners=53, song_seconds=0.3, stem_seconds=0.1
     )
-    print_table(f"{song_count * 53:,} pairs of 0.1 s", HEADER, challenge_rows(folder, data))
+    title = " ".join([f"{song_count * 53:,} pairs of 0.1 s", *run_options])
+    print_table(title, HEADER, challenge_rows(folder, data, *run_options))
 
 
 def tenfold(folder: Path) -> None:
-    pairs(folder, song_count=490)
+    for song_count in (49, 490):
+        pairs(folder / str(song_count), song_count, "--remix-only")
 
 
 if __name__ == "__main__":

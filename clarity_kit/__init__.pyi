@@ -31,6 +31,8 @@ from .metrics.compare import compare_files as compare_files
 from .metrics.features import signal_features as signal_features
 from .metrics.haaqi import haaqi as haaqi
 from .metrics.haaqi import haaqi_many as haaqi_many
+from .ratings.columns import Reading as Reading
+from .ratings.fit import fit_file as fit_file
 from .ratings.fit import fit_ordered_beta as fit_ordered_beta
 from .ratings.report import write_ratings_report as write_ratings_report
 from .runner import Execution as Execution

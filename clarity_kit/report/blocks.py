@@ -52,12 +52,15 @@ class Table:
         Other floats get three decimals.
     csv_name
         If given, the table is also written beside the page under this name, at full precision.
+    csv_labels
+        Constant columns for the CSV alone, such as one that says that the data is simulated.
     """
 
     frame: pd.DataFrame
     caption: str = ""
     formats: Mapping[str, str | Callable[[Any], str]] = field(default_factory=dict)
     csv_name: str | None = None
+    csv_labels: Mapping[str, str] = field(default_factory=dict)
 
 
 Block: TypeAlias = Text | Note | Link | Facts | Table | Plot

@@ -29,7 +29,8 @@ def write_page(path: PathLike, page: Page) -> Path:
     path = Path(path)
     for block in _blocks(page):
         if isinstance(block, Table) and block.csv_name:
-            write_table(path.parent / block.csv_name, block.frame.map(_without_link))
+            frame = block.frame.map(_without_link).assign(**block.csv_labels)
+            write_table(path.parent / block.csv_name, frame)
     write_text(path, _template().render(page=page, version=__version__))
     return path
 

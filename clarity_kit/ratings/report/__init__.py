@@ -1,7 +1,7 @@
 """The CAD1 paper's analysis as one page, with each table as CSV."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -129,12 +129,17 @@ def _page(analysis: Analysis) -> Page:
     return Page("Ratings report", tabs, [warning] * analysis.panel.synthetic_audio)
 
 
+def _labelled(block: Block) -> Block:
+    """A CSV file travels without its page, so it says for itself that it is simulated."""
+    return replace(block, csv_labels={"simulated": "yes"}) if isinstance(block, Table) else block
+
+
 def _blocks(make: Callable[[Analysis], Iterator[Block]], analysis: Analysis) -> list[Block]:
     """Return as much of a section as the data supports, and the reason for the rest."""
     blocks: list[Block] = []
     try:
         for block in make(analysis):
-            blocks.append(block)
+            blocks.append(_labelled(block) if analysis.panel.simulated else block)
     except InputError as error:
         blocks.append(Text(f"{'The rest is left' if blocks else 'Left'} out. {error}"))
     return blocks
