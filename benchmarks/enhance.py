@@ -14,7 +14,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import command_cost, cpu_seconds, in_turn, print_table, real_data
-from clarity_kit.challenge.run_output import PairFolder
+from clarity_kit.challenge.running.output import PairFolder
 from clarity_kit.core.listener import EARS, Listener
 from clarity_kit.data.audio import write_audio
 from clarity_kit.data.dataset import load_dataset

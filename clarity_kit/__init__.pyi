@@ -1,9 +1,9 @@
 from .challenge.check import check_submission as check_submission
 from .challenge.leaderboard import write_leaderboard as write_leaderboard
 from .challenge.pack import pack_submission as pack_submission
-from .challenge.run import run_recipe as run_recipe
-from .challenge.run_file import enhance_file as enhance_file
-from .challenge.run_sweep import run_sweep as run_sweep
+from .challenge.running.single_file import enhance_file as enhance_file
+from .challenge.running.sweep import run_sweep as run_sweep
+from .challenge.running.workflow import run_recipe as run_recipe
 from .challenge.scoring import read_result as read_result
 from .challenge.scoring import score_submissions as score_submissions
 from .core.errors import ClarityKitError as ClarityKitError

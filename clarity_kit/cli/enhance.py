@@ -18,7 +18,7 @@ def new(
     ] = None,
 ) -> None:
     """Write a working recipe to start from."""
-    from clarity_kit.challenge.run_catalogue import new_recipe
+    from clarity_kit.challenge.running.catalogue import new_recipe
 
     for path in new_recipe(folder, track=track, source=source):
         typer.echo(path)
@@ -30,7 +30,7 @@ def list_() -> None:
     from rich.console import Console
     from rich.table import Column, Table
 
-    from clarity_kit.challenge.run_catalogue import catalogue
+    from clarity_kit.challenge.running.catalogue import catalogue
 
     console = Console(markup=False, highlight=False)
     for heading, entries in catalogue().items():
@@ -58,7 +58,7 @@ def enhance(
     ] = False,
 ) -> None:
     """Process one file for one listener. The result is no louder than the input."""
-    from clarity_kit.challenge.run_file import enhance_file, read_listener
+    from clarity_kit.challenge.running.single_file import enhance_file, read_listener
 
     person = read_listener(listeners_file, listener)
     enhance_file(
@@ -89,7 +89,7 @@ def run(
 
     The same command resumes. A sweep such as key=1,2,3 gives one submission for each value.
     """
-    from clarity_kit.challenge.run_sweep import run_sweep
+    from clarity_kit.challenge.running.sweep import run_sweep
     from clarity_kit.data.protocol import load_protocol
 
     subset = (songs, listeners, max_songs, max_listeners)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from clarity_kit.challenge.leaderboard import Leaderboard, write_leaderboard
-from clarity_kit.challenge.run import run_recipe
+from clarity_kit.challenge.running.workflow import run_recipe
 from clarity_kit.challenge.scoring import score_submissions
 from clarity_kit.core.errors import InputError
 from clarity_kit.data.dataset import SYNTHETIC_MARKER

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from clarity_kit.challenge.run import run_recipe
+from clarity_kit.challenge.running.workflow import run_recipe
 from clarity_kit.challenge.scoring import score_submissions
 from clarity_kit.data.dataset import load_dataset
 from clarity_kit.runner import Execution

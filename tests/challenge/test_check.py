@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from clarity_kit import InputError
 from clarity_kit.challenge.check import check_submission
-from clarity_kit.challenge.run import run_recipe
+from clarity_kit.challenge.running.workflow import run_recipe
 from clarity_kit.data.dataset import load_dataset
 from clarity_kit.data.submission.pair import MAX_SCALE, parse_scale
 from clarity_kit.data.submission.problems import Fault, InvalidFileError

@@ -8,7 +8,7 @@ import pytest
 
 from clarity_kit import InputError
 from clarity_kit.challenge.leaderboard import write_leaderboard
-from clarity_kit.challenge.run import run_recipe
+from clarity_kit.challenge.running.workflow import run_recipe
 from clarity_kit.challenge.scoring import score_submissions
 from clarity_kit.ratings.simulate import write_simulated_panel
 from clarity_kit.runner import Execution

@@ -6,7 +6,7 @@ import pytest
 import soundfile
 
 from clarity_kit import InputError
-from clarity_kit.challenge.run import run_recipe
+from clarity_kit.challenge.running.workflow import run_recipe
 from clarity_kit.challenge.scoring import references, score_submissions
 from clarity_kit.data.dataset import load_dataset
 from clarity_kit.runner import Execution

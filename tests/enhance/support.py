@@ -6,7 +6,7 @@ import textwrap
 import numpy as np
 import soundfile
 
-from clarity_kit.challenge.run import run_recipe
+from clarity_kit.challenge.running.workflow import run_recipe
 from clarity_kit.core.listener import Audiogram, Listener
 from clarity_kit.data.dataset import load_dataset
 from clarity_kit.data.protocol import load_protocol

@@ -5,8 +5,8 @@ import pyloudnorm
 import pytest
 import soundfile
 
-from clarity_kit.challenge.run_catalogue import new_recipe
-from clarity_kit.challenge.run_file import enhance_file
+from clarity_kit.challenge.running.catalogue import new_recipe
+from clarity_kit.challenge.running.single_file import enhance_file
 from clarity_kit.core.errors import InputError
 from clarity_kit.core.listener import Audiogram, Listener
 from tests.enhance.support import FREQUENCIES, LISTENERS, RATE, gain_db, noise, run, tone

@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 import soundfile
 
-from clarity_kit.challenge import run_output, run_workers
 from clarity_kit.challenge.check import check_submission
-from clarity_kit.challenge.run_sweep import run_sweep
+from clarity_kit.challenge.running import output, workers
+from clarity_kit.challenge.running.sweep import run_sweep
 from clarity_kit.core.errors import ClarityKitError, InputError
 from clarity_kit.data.dataset import load_dataset
 from clarity_kit.enhance.recipe import load_recipe
@@ -99,7 +99,7 @@ def test_a_subset_run_stops_listing_pairs_whose_inputs_it_sees_changed(data, out
 
 
 def test_a_full_disk_keeps_finished_pairs(data, out, tmp_path, monkeypatch):
-    real_write, room = run_output.write_bytes, iter(range(25))
+    real_write, room = output.write_bytes, iter(range(25))
 
     def write(path, content):
         if next(room, None) is None:
@@ -107,7 +107,7 @@ def test_a_full_disk_keeps_finished_pairs(data, out, tmp_path, monkeypatch):
         real_write(path, content)
 
     with monkeypatch.context() as patch:
-        patch.setattr(run_output, "write_bytes", write)
+        patch.setattr(output, "write_bytes", write)
         with pytest.raises(OSError, match="No space"):
             run("baseline", data, out, ORACLE)
     assert not (out / "pairs.csv").exists()
@@ -200,8 +200,8 @@ def test_unusual_music_gives_a_valid_submission(recipe, audio, rate, tmp_path, o
 
 def test_default_workers_fit_the_memory_and_the_songs(tmp_path, monkeypatch):
     songs = [write_song(tmp_path / "song")] * 40
-    memory = run_workers.psutil.virtual_memory()._replace(available=10e9)
-    monkeypatch.setattr(run_workers.psutil, "virtual_memory", lambda: memory)
+    memory = workers.psutil.virtual_memory()._replace(available=10e9)
+    monkeypatch.setattr(workers.psutil, "virtual_memory", lambda: memory)
     monkeypatch.setattr("joblib.cpu_count", lambda: 16)
     light, heavy = load_recipe("nalr_only"), load_recipe("baseline", ["separator.device=cpu"])
     on_gpu = load_recipe("baseline", ["separator.device=cuda"])
@@ -212,5 +212,5 @@ def test_default_workers_fit_the_memory_and_the_songs(tmp_path, monkeypatch):
         (None, on_gpu, songs),
         (8, heavy, songs),
     ]
-    fitted = [run_workers.fitted_execution(Execution(jobs), *case).jobs for jobs, *case in cases]
+    fitted = [workers.fitted_execution(Execution(jobs), *case).jobs for jobs, *case in cases]
     assert fitted == [16, 3, 3, 2, 8]

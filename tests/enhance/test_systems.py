@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import soxr
 
-from clarity_kit.challenge.run import run_recipe
+from clarity_kit.challenge.running.workflow import run_recipe
 from clarity_kit.data.dataset import Dataset
 from clarity_kit.data.recipes import find_recipe, load_function, read_recipe_file
 from clarity_kit.data.songs import Segment

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from clarity_kit.challenge.run import Run, RunSummary
+from clarity_kit.challenge.running.workflow import Run, RunSummary
 from clarity_kit.core.errors import InputError
 from clarity_kit.data.dataset import Dataset
 from clarity_kit.data.files import PathLike, fingerprint

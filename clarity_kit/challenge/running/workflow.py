@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from clarity_kit.challenge.run_output import PairFolder
-from clarity_kit.challenge.run_pairs import PairMaker, SongTask
-from clarity_kit.challenge.run_workers import fitted_execution
+from clarity_kit.challenge.running.output import PairFolder
+from clarity_kit.challenge.running.pairs import PairMaker, SongTask
+from clarity_kit.challenge.running.workers import fitted_execution
 from clarity_kit.core.errors import InputError
 from clarity_kit.core.version import __version__
 from clarity_kit.data.dataset import Dataset

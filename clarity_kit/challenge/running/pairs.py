@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from clarity_kit.challenge.run_output import PairFolder
+from clarity_kit.challenge.running.output import PairFolder
 from clarity_kit.core.listener import Listener
 from clarity_kit.data.files import fingerprint
 from clarity_kit.data.protocol import Protocol

@@ -16,7 +16,7 @@ from clarity_kit.data.recipes import (
     read_recipe_file,
 )
 
-_PACKAGE = Path(__file__).resolve().parents[1]
+_PACKAGE = Path(__file__).resolve().parents[2]
 _STARTERS = {MUSIC_TRACK: _PACKAGE / "enhance" / "starter", "esr": _PACKAGE / "esr" / "starter"}
 
 

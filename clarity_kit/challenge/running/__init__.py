@@ -1,0 +1,1 @@
+"""Running recipes: submissions, sweeps, single files, and the catalogue of what can be run."""
