@@ -2,7 +2,6 @@
 
 import os
 import platform
-import resource
 import statistics
 import subprocess
 import sys
@@ -12,6 +11,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+# A child starts with its parent's peak memory, so the command needs a small parent.
+_MEASURE = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+"""
 
 
 def real_data() -> Path:
@@ -45,18 +53,11 @@ class Cost:
 
 def command_cost(*arguments: object) -> Cost:
     """Run `clarity-kit` with one thread for each process."""
-    started = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, "-m", "clarity_kit", *map(str, arguments)],
-        env=os.environ | ONE_THREAD,
-        stdout=subprocess.DEVNULL,
+    command = [sys.executable, "-m", "clarity_kit", *map(str, arguments)]
+    figures = subprocess.check_output(
+        [sys.executable, "-c", _MEASURE, *command], env=os.environ | ONE_THREAD
     )
-    usage: resource.struct_rusage
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"clarity-kit {arguments[0]} failed.")
-    wall_seconds = time.perf_counter() - started
-    return Cost(wall_seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    return Cost(*map(float, figures.split()))
 
 
 def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

@@ -29,6 +29,7 @@ from .listening.server import serve_studies as serve_studies
 from .listening.sounds import create_sounds_study as create_sounds_study
 from .metrics.compare import compare_files as compare_files
 from .metrics.features import signal_features as signal_features
+from .metrics.haaqi import HaaqiResult as HaaqiResult
 from .metrics.haaqi import haaqi as haaqi
 from .metrics.haaqi import haaqi_many as haaqi_many
 from .ratings.columns import Reading as Reading
