@@ -39,6 +39,6 @@ $(VENV)/.lint: $(VENV)/.test
 
 # The peers. pyclarity's HAAQI and NAL-R need few of its 27 dependencies.
 $(VENV)/.benchmark: $(VENV)/.test
-	$(BIN)/pip install --quiet librosa
+	$(BIN)/pip install --quiet librosa pyflac
 	$(BIN)/pip install --quiet --no-deps pyclarity==0.9.0
 	touch $@

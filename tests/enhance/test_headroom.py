@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import lfilter, welch
 
-from clarity_kit.challenge.run import run_recipe
+from clarity_kit import run_recipe
 from clarity_kit.challenge.scoring import score_submissions
 from clarity_kit.core.listener import Audiogram, Listener
 from clarity_kit.core.severity import SEVERITY_GROUPS
