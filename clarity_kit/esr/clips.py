@@ -18,16 +18,14 @@ from clarity_kit.data.audio import audio_info, read_audio
 from clarity_kit.data.dataset import SYNTHETIC_MARKER
 from clarity_kit.data.files import PathLike
 from clarity_kit.data.names import checked_name, children
-from clarity_kit.data.tables import read_table
+from clarity_kit.esr.folders import audio_files, labelled_files
 
 SAMPLE_RATE = 44_100
 SILENCE_DB = 40
 MAX_SOUND_SECONDS = 300
 SENTENCE_SECONDS = (0.25, 30)
 _BLOCK = SAMPLE_RATE // 100
-_SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".au", ".m4a", ".aac")
 _HELD_OUT_EVERY = 6
-_ESC50_INDEX = Path("meta", "esc50.csv")
 
 logger = logging.getLogger(__name__)
 
@@ -85,7 +83,7 @@ def read_sounds(folders: PathLike | Sequence[PathLike]) -> dict[str, Clip]:
 
     After an ESC-50 folder, `@1,2` picks its folds.
     """
-    files = [file for folder in as_paths(folders) for file in _labelled_files(folder)]
+    files = [file for folder in as_paths(folders) for file in labelled_files(folder)]
     return pooled(_read_sound(label, path) for label, path in files)
 
 
@@ -112,7 +110,7 @@ def read_sentences(folder: PathLike) -> dict[str, Clip]:
     """Read every sentence in a folder and its subfolders, by name."""
     shortest, longest = SENTENCE_SECONDS
     sentences: dict[str, Clip] = {}
-    for path in _audio_files(Path(folder)):
+    for path in audio_files(Path(folder)):
         clip = _read_clip(_stem(path), path, max_seconds=longest)
         if clip.length < shortest * SAMPLE_RATE:
             raise InputError(f"{path} has under {shortest} s of speech. Remove or replace it.")
@@ -167,48 +165,6 @@ def _parted(train: dict[str, Clip], test: dict[str, Clip]) -> Speech:
                 f"sentence {twin.path}. Remove or rename one."
             )
     return Speech(train, test)
-
-
-def _labelled_files(folder: Path) -> list[tuple[str, Path]]:
-    root, _, folds = str(folder).rpartition("@")
-    if not folder.exists() and root and Path(root, _ESC50_INDEX).is_file():
-        return _esc50_files(Path(root), folds.split(","))
-    if (folder / _ESC50_INDEX).is_file():
-        return _esc50_files(folder, [])
-    files = [(path.parent, path) for path in _audio_files(folder)]
-    misplaced = next((path for parent, path in files if parent.parent != folder), None)
-    if misplaced or not files:
-        cause = f"{misplaced} is not directly in a class's folder" if files else "it has no audio"
-        raise InputError(
-            f"{folder} is not a folder of sounds: {cause}. Give a folder of <class>/<file>, "
-            f"or ESC-50's folder that holds {_ESC50_INDEX.as_posix()}."
-        )
-    return [(parent.name, path) for parent, path in files]
-
-
-def _esc50_files(root: Path, folds: list[str]) -> list[tuple[str, Path]]:
-    table = read_table(root / _ESC50_INDEX)
-    fold_of_row = table.text("fold")
-    if absent := set(folds) - set(fold_of_row):
-        raise InputError(f"{table.path} has no fold {min(absent)!r}. Pick folds as {root}@1,2.")
-    rows = zip(table.text("category"), table.text("filename"), fold_of_row, strict=True)
-    return [
-        (str(label), root / "audio" / checked_name(str(name), kind="file", source=table.path))
-        for label, name, fold in rows
-        if not folds or fold in folds
-    ]
-
-
-def _audio_files(folder: Path) -> list[Path]:
-    if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder. Check the path.")
-    files = []
-    for name, path in children(folder).items():
-        if path.is_dir() and not name.startswith("."):
-            files += _audio_files(path)
-        elif path.suffix.lower() in _SUFFIXES:
-            files.append(path)
-    return files
 
 
 def _stem(path: Path) -> str:

@@ -1,8 +1,9 @@
 """An entrant's recipe: one function from a batch of waveforms to class probabilities."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -95,7 +96,7 @@ class RecipeClassifier:
     def __call__(self, waveforms: list[FloatArray]) -> NDArray[np.intp]:
         """Return the most probable class of each waveform."""
         recipe, shape = self.recipe, (len(waveforms), len(self.classes))
-        function = load_function(recipe.folder, str(recipe.function))
+        function = self._function
         try:
             returned = function(
                 waveforms, sample_rate=SAMPLE_RATE, classes=list(self.classes), **recipe.settings
@@ -110,6 +111,10 @@ class RecipeClassifier:
                 f"(waveforms, classes), here {shape}, whose rows are probabilities."
             )
         return probabilities.argmax(axis=1)
+
+    @cached_property
+    def _function(self) -> Callable[..., Any]:
+        return load_function(self.recipe.folder, str(self.recipe.function))
 
 
 def _fault(probabilities: FloatArray, shape: tuple[int, int]) -> str | None:

@@ -21,7 +21,8 @@ TRIAL_COLUMNS = ("listener", "sound", "sentence", "offset_s", "tmr_db", "respons
 _OTHER_NAMES = {
     "listener": ("worker", "participant", "subject"),
     "sound": ("recording",),
-    "tmr_db": ("tmr", "tmr (db)"),
+    "sentence": ("masker",),
+    "tmr_db": ("tmr", "tmr (db)", "snr", "snr_db"),
     "label": ("truth",),
 }
 _YES = ("yes", "true", "1")
