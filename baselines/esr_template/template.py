@@ -7,12 +7,13 @@ recordings that entrants have not had.
 from functools import cache
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from clarity_kit.esr.clips import as_paths, loose_name, read_sounds
 from clarity_kit.esr.mixing import excerpt
 from clarity_kit.esr.spectrogram import FRAME, HOP, spectra
 
-FRAMES = 160
+FRAMES = 240
 BINS = 220
 
 
@@ -47,9 +48,7 @@ def _templates(folders: tuple, classes: tuple[str, ...]) -> tuple[np.ndarray, ..
 
 def _local_power(cells: np.ndarray) -> np.ndarray:
     """Average each cell's power with its neighbours' in frequency."""
-    power = np.abs(cells) ** 2 + np.float32(1e-8)
-    power[:, 1:-1] = (power[:, :-2] + power[:, 1:-1] + power[:, 2:]) / 3
-    return power
+    return uniform_filter1d(np.abs(cells) ** 2, 7) + np.float32(1e-8)
 
 
 def _flat(cells: np.ndarray) -> np.ndarray:

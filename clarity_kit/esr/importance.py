@@ -7,7 +7,7 @@ from scipy import signal
 
 from clarity_kit.core.arrays import FloatArray
 from clarity_kit.esr.bands import Bands
-from clarity_kit.esr.measures import interval
+from clarity_kit.esr.measures import interval, rate
 
 PEAKS = 5
 
@@ -28,7 +28,7 @@ def accuracy_drops(
 
 def band_importance(drops: FloatArray, weights: FloatArray, bands: Bands) -> pd.DataFrame:
     """Return `centre_hz`, `importance`, `low` and `high` from drops shaped (mixtures, bands)."""
-    _, low, high = interval(weights @ drops / weights.sum(axis=1, keepdims=True))
+    _, low, high = interval(rate(weights @ drops, weights.sum(axis=1, keepdims=True)))
     columns = {"importance": drops.mean(axis=0, dtype=float), "low": low, "high": high}
     return pd.DataFrame({"centre_hz": bands.centres_hz, **columns}, dtype=float)
 

@@ -1,7 +1,7 @@
 """Accuracy, macro-F1, psychometric functions and confusions, with bootstrap intervals.
 
-Intervals come from the Bayesian bootstrap: each draw gives every unit a random weight. No class
-or TMR can drop out of a draw, and every measure is one matrix product.
+A resample is held as a row of weights (how often each mixture was drawn), so that a measure on
+all resamples is one matrix product.
 """
 
 from dataclasses import dataclass
@@ -23,8 +23,9 @@ SINK_PRECISION = 0.5
 def bootstrap_weights(units: np.ndarray, draws: int, *, seed: int) -> FloatArray:
     """Return weights shaped (1 + draws, rows). The first are all 1; a unit's rows share theirs."""
     numbers, names = pd.factorize(units)
-    weights = np.random.default_rng(seed).standard_exponential((1 + draws, len(names)), np.float32)
-    weights[0] = 1
+    random, weights = np.random.default_rng(seed), np.ones((1 + draws, len(names)), np.float32)
+    for row in weights[1:]:
+        row[:] = np.bincount(random.integers(len(row), size=len(row)), minlength=len(row))
     return weights[:, numbers]
 
 
@@ -35,9 +36,14 @@ def mixture_weights(sounds: pd.Series, draws: int, *, seed: int) -> FloatArray:
     return bootstrap_weights(units, draws, seed=seed)
 
 
+def rate(counts: FloatArray, totals: FloatArray) -> FloatArray:
+    """Divide, with NaN where a resample has nothing to count."""
+    return counts / np.where(totals > 0, totals, np.nan)
+
+
 def interval(values: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
     """Return the estimate, and its 95% limits, from values for `bootstrap_weights`' rows."""
-    low, high = np.quantile(values[1:], INTERVAL_QUANTILES, axis=0, method="nearest")
+    low, high = np.nanquantile(values[1:], INTERVAL_QUANTILES, axis=0, method="nearest")
     return values[0], low, high
 
 
@@ -59,6 +65,9 @@ def mean_correlation(rows: np.ndarray, method: str = "pearson") -> float:
 
 def threshold_db(tmr_db: FloatArray, accuracy: FloatArray, counts: FloatArray) -> float:
     """Interpolate where accuracy reaches 50%, once made to rise steadily. Infinite if nowhere."""
+    tmr_db, accuracy, counts = (each[counts > 0] for each in (tmr_db, accuracy, counts))
+    if len(counts) == 0:
+        return np.nan
     rising = optimize.isotonic_regression(accuracy, weights=counts).x
     above = int(np.searchsorted(rising, 0.5))
     if above in (0, len(rising)):
@@ -99,7 +108,7 @@ class Responses:
     def accuracy_draws(self) -> FloatArray:
         """The accuracy under each row of `weights`."""
         wrong, right = self._sums(self.is_correct.astype(np.intp), 2).T
-        return right / (wrong + right)
+        return rate(right, wrong + right)
 
     def scores(self) -> dict[str, float]:
         """Return `accuracy`, `macro_f1` and `threshold_db`, each with its `_low` and `_high`.
@@ -120,7 +129,7 @@ class Responses:
     def psychometric(self) -> pd.DataFrame:
         """Return the `accuracy` in each 5 dB step of TMR, at the step's mean `tmr_db`."""
         tmr_db, counts, hits = self._by_tmr
-        accuracy, low, high = interval(hits / counts)
+        accuracy, low, high = interval(rate(hits, counts))
         columns = {"tmr_db": tmr_db, "accuracy": accuracy, "low": low, "high": high}
         return pd.DataFrame(columns).assign(count=counts[0].round().astype(int))
 
@@ -157,10 +166,14 @@ class Responses:
         return (self.weights @ members).astype(float)
 
     def _macro_f1_draws(self) -> FloatArray:
-        size, present = len(self.classes), np.unique(self.truth)
+        size = len(self.classes)
         hits = self._sums(self.truth, size, self.is_correct)
-        totals = self._sums(self.truth, size) + self._sums(self.response, size)
-        return (2 * hits[:, present] / totals[:, present]).mean(axis=1)
+        played, answered = self._sums(self.truth, size), self._sums(self.response, size)
+        f1 = np.where(played > 0, rate(2 * hits, played + answered), 0)
+        draws = rate(f1.sum(axis=1), (played > 0).sum(axis=1))
+        # A draw unbalances the classes, which lowers F1, so the draws are centred on the estimate.
+        draws[1:] += draws[0] - np.nanmedian(draws[1:])
+        return draws.clip(0, 1)
 
     @cached_property
     def _by_tmr(self) -> tuple[FloatArray, FloatArray, FloatArray]:
@@ -177,6 +190,5 @@ class Responses:
 
     def _threshold_draws(self) -> FloatArray:
         tmr_db, counts, hits = self._by_tmr
-        counts = np.maximum(counts, 1e-12)
-        rows = zip(hits / counts, counts, strict=True)
+        rows = zip(rate(hits, counts), counts, strict=True)
         return np.array([threshold_db(tmr_db, *row) for row in rows])

@@ -219,7 +219,7 @@ def _trials_yardstick(task: Task, path: PathLike) -> Yardstick:
     is_masked = trials["tmr_db"].notna()
     trials = trials[is_masked] if is_masked.any() else trials
     set_name = max(task.sets, key=lambda name: trials["sound"].isin(task.recordings(name)).sum())
-    responses = Responses.of_trials(trials, classes, draws=1, seed=0)
+    responses = Responses.of_trials(trials, classes, draws=100, seed=0)
     where = "" if is_masked.any() else " in quiet"
     description = f"{len(trials):,} trials of {listeners_name(trials)}{where}, on {set_name}"
     masked = responses if is_masked.any() else None

@@ -54,6 +54,14 @@ def test_several_recordings_of_a_class_widen_the_interval():
     assert scores["accuracy_high"] - scores["accuracy_low"] == pytest.approx(0.42, abs=0.05)
 
 
+def test_the_interval_of_macro_f1_is_about_its_estimate():
+    truth = np.repeat(range(4), 200)
+    sounds = pd.Series([f"{label}/{row % 2}" for row, label in enumerate(truth)])
+    response = np.where(np.arange(800) % 200 < 100, truth, np.arange(800) // 2 % 4)
+    scores = responses(truth, response, weights=mixture_weights(sounds, 1000, seed=0)).scores()
+    assert scores["macro_f1_low"] < scores["macro_f1"] - 0.01 < scores["macro_f1_high"] - 0.02
+
+
 def test_the_threshold_of_a_logistic_listener_is_recovered():
     random = np.random.default_rng(0)
     tmr_db = random.uniform(-70, 36, 5000)
@@ -101,6 +109,7 @@ def test_importance_is_intact_accuracy_less_ablated_accuracy():
     table = band_importance(drops, bootstrap_weights(np.arange(4), 200, seed=0), BANDS)
     assert table["importance"].tolist() == [0, 0.75, 0, 0, -0.25]
     assert table["low"][1] < 0.75 < table["high"][1]
+    assert table["high"][4] == 0  # One changed answer is no evidence.
 
 
 def test_peaks_and_crossover():

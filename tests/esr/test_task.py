@@ -170,9 +170,11 @@ def test_likeness_to_trials_and_to_a_reference(task, answers, tmp_path):
 
 
 def test_the_leaderboard_ranks_each_task_apart(task, answers, closed_set, speech, tiny, tmp_path):
+    nearly = answers.copy()
+    nearly.loc[0, "prediction"] = "bell" if answers["label"][0] == "hiss" else "hiss"
     tables = {
         "<b>best": answers,
-        "twin": answers,
+        "twin": nearly,
         "worst": answers.assign(prediction="bell"),
         "partial": answers[answers["set"] == "closed_set"],
     }
