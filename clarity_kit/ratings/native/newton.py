@@ -11,6 +11,7 @@ from clarity_kit.ratings.native.laplace import Point, Problem
 _MAX_STEPS = 200
 _APPROXIMATE_STEPS = 25
 _MAX_HALVINGS = 25
+_MAX_FACTOR_STEP = 0.3  # In logits, or as a share of the largest entry if that is over 1.
 _TOLERANCE = 1e-10  # On the squared distance to the maximum, in standard errors.
 _FLAT = 1e-3  # Less curvature than this is none: a standard error of 30 logits.
 _SADDLE = -0.05
@@ -82,8 +83,12 @@ def _newton_step(gradient: FloatArray, hessian: FloatArray) -> tuple[FloatArray,
 
 
 def _line_search(point: Point, step: FloatArray) -> Point:
+    """A long step in a covariance's factor overshoots zero, and leaves the mode hard to find."""
+    random = point.problem.random
+    reach = _MAX_FACTOR_STEP * np.abs(point.parameters[random]).max(initial=1)
+    step = step * reach / np.abs(step[random]).max(initial=reach)
     for _ in range(_MAX_HALVINGS):
-        guess = point.spherical + point.mode_slopes @ step
+        guess = point.spherical + np.clip(point.mode_slopes @ step, -1, 1)
         trial = point.problem.at_mode(point.parameters + step, guess)
         if trial is not None and trial.value <= point.value + point.rounding:
             return trial

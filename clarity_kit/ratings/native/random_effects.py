@@ -88,8 +88,8 @@ class RandomEffects:
         self.products_transposed = self.products.T
 
     def start(self, deviation: float) -> FloatArray:
-        """Return the parameters for independent effects of one standard deviation."""
-        return self.pack([deviation * np.eye(len(free)) for free in self._free])
+        """Return the parameters for independent effects that share each grouping's deviation."""
+        return self.pack([deviation * np.eye(len(f)) / np.sqrt(len(f)) for f in self._free])
 
     def pack(self, factors: Sequence[FloatArray]) -> FloatArray:
         """Return the free entries of each grouping's factor."""
