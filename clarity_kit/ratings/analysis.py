@@ -16,11 +16,12 @@ from clarity_kit.ratings.panel import Panel
 from clarity_kit.ratings.plan import Plan, Selection
 
 _FEWEST_FEATURES = 3
+_NEARLY_AT_AN_END = 0.01
 
 
 @dataclass(frozen=True)
 class Model:
-    """A fit, and what was left out of the plan's formula or the panel's rows to get it."""
+    """A fit, and notes on any term or system that the panel cannot support."""
 
     fit: OrderedBetaFit
     changes: list[str]
@@ -41,13 +42,9 @@ def fit_what_is_possible(
     """Fit a formula without the terms and systems that the panel cannot support."""
     parsed = parse_formula(parse_formula(formula).rewritten(replacements or {}))
     require(frame, parsed.response)
-    changes = []
-    if ("system",) in parsed.fixed and len(ends := _systems_at_one_end(frame, parsed.response)):
-        frame = frame[~frame["system"].isin(ends.index)]
-        changes.append(
-            f"Left out of this model: {', '.join(ends.index)}, whose ratings are all at one end of "
-            "the scale. The effect of such a system is infinite."
-        )
+    changes: list[str] = []
+    if ("system",) in parsed.fixed:
+        frame, changes = _without_systems_at_one_end(frame, parsed.response)
     rated = frame.dropna(subset=parsed.response)
     reasons = {name: reason for name in parsed.predictors if (reason := _unusable(rated, name))}
     changes += [f"Left out of this model: {name}, as {why}." for name, why in reasons.items()]
@@ -55,9 +52,21 @@ def fit_what_is_possible(
     return Model(fit_ordered_beta(text, frame, engine=engine), changes)
 
 
-def _systems_at_one_end(frame: pd.DataFrame, rating: str) -> pd.Series:
+def _without_systems_at_one_end(frame: pd.DataFrame, rating: str) -> tuple[pd.DataFrame, list[str]]:
+    """Return the rows of the other systems, and notes on those at or very near one end."""
     means = frame.groupby("system")[rating].mean()
-    return means[means.isin((0, 1))]
+    gaps, notes = means.clip(upper=1 - means), []
+    if at_end := list(gaps.index[gaps == 0]):
+        notes.append(
+            f"Left out of this model: {', '.join(at_end)}, whose ratings are all at one end of "
+            "the scale. The effect of such a system is infinite."
+        )
+    if near_end := list(gaps.index[(gaps > 0) & (gaps < _NEARLY_AT_AN_END)]):
+        notes.append(
+            f"Nearly every rating of {', '.join(near_end)} is at one end of the scale, as for a "
+            "hidden reference. That inflates R² and the tests of system. --exclude leaves it out."
+        )
+    return frame[~frame["system"].isin(at_end)], notes
 
 
 def has_repeats(frame: pd.DataFrame) -> bool:

@@ -31,6 +31,7 @@ CAD1_NAMES = {
 """A role's column is found under this name, or else under the role's own."""
 
 _FEATURES_NAMED_LIKE_RATINGS = ("Harshness", "Distortion")
+_SPECTRAL_FEATURE = re.compile("Spec[A-Z]")
 _SMALL_SCALE_TOP = 10
 _MISSPELT = 0.75
 
@@ -70,6 +71,8 @@ class RatingsFile:
     def __init__(self, path: PathLike, reading: Reading) -> None:
         self.table = read_table(path)
         self.reading = reading
+        self.preparation: dict[str, str] = {}
+        """For each column whose values were changed when it was read, how, in a sentence."""
         found = {role: self._find(role) for role in ROLES}
         self.columns = {role: column for role, column in found.items() if column}
         if reading.exclude:
@@ -85,19 +88,24 @@ class RatingsFile:
         flags = set(self.table.text(column).dropna() if self.table.find(column) else ())
         return any(flag.casefold() not in ("0", "false", "f", "no", "n") for flag in flags)
 
-    def role(self, role: str) -> pd.Series:
-        """Return a role's column: labels, severity groups, or ratings on 0 to 1."""
-        if role not in self.columns:
+    def require(self, *roles: str) -> None:
+        """Refuse a file that lacks any of some roles, naming them all."""
+        if missing := [role for role in roles if role not in self.columns]:
+            names = " or ".join(repr(CAD1_NAMES.get(role, role)) for role in missing)
             raise InputError(
-                f"{self.table.path} has no column named {CAD1_NAMES.get(role, role)!r}. Say which "
-                f"holds the {role} with --column {role}=NAME. It has: "
+                f"{self.table.path} has no column named {names}. Give your own names with "
+                f"{' '.join(f'--column {role}=NAME' for role in missing)}. Its columns are: "
                 f"{', '.join(self.table.cells.columns[:30])}."
             )
+
+    def role(self, role: str) -> pd.Series:
+        """Return a role's column: labels, severity groups, or ratings on 0 to 1."""
+        self.require(role)
         column = self.columns[role]
         if role in RATINGS:
             return self._rating(column, folded=role == "frequency_balance")
         if role == "severity":
-            return _severity_groups(self.table.labels(column), self.table.path)
+            return self._severity(column)
         return self.table.labels(column) if role in LABELS else self.table.numbers(column)
 
     def features(self, names: Sequence[str]) -> pd.DataFrame:
@@ -128,7 +136,7 @@ class RatingsFile:
         if role in self.reading.columns:
             return str(self.table.text(self.reading.columns[role]).name)
         taken = {self.table.find(name) for name in self.reading.columns.values()}
-        if any(column.startswith("Spec") for column in self.table.cells.columns):
+        if any(_SPECTRAL_FEATURE.match(column) for column in self.table.cells.columns):
             taken.update(_FEATURES_NAMED_LIKE_RATINGS)
         found = (self.table.find(name) for name in (CAD1_NAMES.get(role, role), role))
         return next((column for column in found if column and column not in taken), None)
@@ -140,6 +148,14 @@ class RatingsFile:
         cells = self.table.cells[~labels.isin(systems)]
         self.table = Table(self.table.path, cells, self.table.delimiter)
 
+    def _severity(self, column: str) -> pd.Series:
+        grades = self.table.labels(column)
+        groups = _severity_groups(grades, self.table.path)
+        if groups.nunique() < grades.nunique():
+            merged = ", ".join(sorted(groups.dropna().unique()))
+            self.preparation[column] = f"The grades in {column!r} are merged into {merged}."
+        return groups
+
     def _rating(self, column: str, *, folded: bool, is_response: bool = False) -> pd.Series:
         values = self.table.numbers(column)
         low, high = self.reading.scale or DEFAULT_SCALE
@@ -147,6 +163,8 @@ class RatingsFile:
         if self.reading.as_published and not folded and values.max() > values.min():
             low, high = values.min(), values.max()
         shares = (values - low) / (high - low)
+        becomes = "0 at either end and 1 in the middle" if folded else "0 to 1"
+        self.preparation[column] = f"{column!r} is rescaled: {low:g} to {high:g} becomes {becomes}."
         if not folded:
             return shares
         # The sine of π is 1e-16, which a model takes for an extreme rating inside the scale.

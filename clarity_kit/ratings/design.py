@@ -90,17 +90,21 @@ def _model_frame(formula: Formula, table: pd.DataFrame) -> pd.DataFrame:
 
 def _predictor(values: pd.Series, *, is_label: bool) -> pd.Categorical | FloatArray:
     if is_label or is_bool_dtype(values) or not is_numeric_dtype(values):
-        factor = as_factor(values)
-        if len(factor.categories) < 2:
-            raise InputError(
-                f"The column {values.name!r} has only one level, {factor.categories[0]!r}. "
-                "Take it out of the formula."
-            )
-        return factor
+        return _factor(values)
     numbers = values.to_numpy(float)
     if not np.isfinite(numbers).all():
         raise InputError(f"The column {values.name!r} has an infinite value. Leave it blank.")
     return numbers
+
+
+def _factor(values: pd.Series) -> pd.Categorical:
+    factor = as_factor(values)
+    if len(factor.categories) < 2:
+        raise InputError(
+            f"The column {values.name!r} has only one level, {factor.categories[0]!r}. "
+            "Take it out of the formula."
+        )
+    return factor
 
 
 def _response(values: pd.Series) -> FloatArray:
@@ -144,6 +148,7 @@ def _grouping(group: Term, parts: list[RandomTerm], frame: pd.DataFrame) -> Grou
     for part, coding in zip(parts, codings, strict=True):
         steps = np.zeros(coding.width, int) if part.correlated else np.arange(coding.width)
         blocks.extend(len(blocks) + steps)
-    level_of_row, levels = _distinct_rows(frame, list(group))
+    labels = pd.DataFrame({name: _factor(frame[name]) for name in group})
+    level_of_row, levels = _distinct_rows(labels, list(group))
     values = np.hstack([coding.matrix(frame) for coding in codings])
     return Grouping(group, levels, level_of_row, codings, values, np.array(blocks))

@@ -61,9 +61,12 @@ def fit_file(
     ratings = RatingsFile(file, reading or Reading())
     frame = ratings.model_frame(parsed)
     try:
-        return replace(fit_ordered_beta(formula, frame, engine=engine), simulated=ratings.simulated)
+        fit = fit_ordered_beta(formula, frame, engine=engine)
     except InputError as error:
         raise InputError(f"{file}: {error}") from error
+    return replace(
+        fit, simulated=ratings.simulated, preparation=tuple(ratings.preparation.values())
+    )
 
 
 def _check_estimates_are_finite(design: Design) -> None:

@@ -53,7 +53,8 @@ class Formula:
     fixed: tuple[Term, ...]
     random: tuple[RandomTerm, ...]
     labels: frozenset[str]
-    """The columns that hold labels even if they look like numbers: groups and `factor(...)`."""
+    """The columns that hold labels even if they look like numbers: those in `factor(...)`, and
+    those that only name groups."""
 
     @property
     def predictors(self) -> list[str]:
@@ -117,7 +118,7 @@ class _SyntaxError(Exception):
 
 
 def _parse(text: str) -> Formula:
-    masked, names, labels = _mask_names(text)
+    masked, names, factors = _mask_names(text)
     response, _, right = masked.partition("~")
     if response not in names or not right or "~" in right:
         raise _SyntaxError("needs one column, then ~, then the predictors")
@@ -129,8 +130,11 @@ def _parse(text: str) -> Formula:
     )
     if "|" in (fixed := _RANDOM_TERM.sub("", right)) or ("|" in right and not random):
         raise _SyntaxError("has a | that is not in a term of the form + (terms | group)")
-    labels |= {name for part in random for name in part.group}
-    formula = Formula(text, names[response], _expand(fixed, names), random, frozenset(labels))
+    effects = " ".join([fixed, *(terms for terms, *_ in _RANDOM_TERM.findall(right))])
+    labels = _labels(names, factors, in_effects=set(re.findall(r"v\d+", effects)))
+    formula = Formula(
+        text, names[response], _expand(fixed, names), random, labels - {names[response]}
+    )
     if formula.response in formula.predictors:
         raise _SyntaxError("has its response among the predictors")
     for name in set(names.values()) - {formula.response, *formula.predictors}:
@@ -138,24 +142,38 @@ def _parse(text: str) -> Formula:
     return formula
 
 
+def _labels(names: dict[str, str], factors: set[str], *, in_effects: set[str]) -> frozenset[str]:
+    """As in R, a number that names groups is still a number where it has an effect of its own."""
+    plain = {names[mask] for mask in in_effects - factors}
+    for name in plain & {names[mask] for mask in in_effects & factors}:
+        raise _SyntaxError(f"has {name!r} both with and without factor(), so use one throughout")
+    return frozenset(names.values()) - plain
+
+
 def _mask_names(text: str) -> tuple[str, dict[str, str], set[str]]:
-    """Return the formula with placeholders and no spaces, the name of each, and the factors."""
-    placeholders: dict[str, str] = {}
-    labels = set()
+    """Return the formula with placeholders and no spaces, their names, and those for factor()."""
+    placeholders: dict[tuple[str, bool], str] = {}
     pieces = [""]
     for token in _TOKEN.finditer(text):
-        if token["call"]:
-            raise _SyntaxError(f"calls {token['name']}(), so compute that as a column first")
-        if token["other"]:
-            raise _SyntaxError(f"has {token['other']!r} at character {token.start() + 1}")
-        name = (token["label"] or token["name"] or "").strip("`")
-        if token["label"]:
-            labels.add(name)
-        piece = placeholders.setdefault(name, f"v{len(placeholders)}") if name else token[0].strip()
-        if _MISPLACED.fullmatch(pieces[-1][-1:] + piece[0]):
-            raise _SyntaxError(f"does not expect {token[0]!r} at character {token.start() + 1}")
+        piece = token[0].strip()
+        if name := (token["label"] or token["name"] or "").strip("`"):
+            piece = placeholders.setdefault((name, bool(token["label"])), f"v{len(placeholders)}")
+        _check_token(token, pieces[-1][-1:] + piece[0])
         pieces.append(piece)
-    return "".join(pieces), {mask: name for name, mask in placeholders.items()}, labels
+    names = {mask: name for (name, _), mask in placeholders.items()}
+    return "".join(pieces), names, {mask for key, mask in placeholders.items() if key[1]}
+
+
+def _check_token(token: re.Match[str], junction: str) -> None:
+    """`junction` is the last masked character before the token, and the first of the token's."""
+    place = f"at character {token.start() + 1}"
+    if token["other"]:
+        raise _SyntaxError(f"has {token['other']!r} {place}")
+    if _MISPLACED.fullmatch(junction):
+        hint = ", so add an operator or put the whole name in `backticks`" if token["name"] else ""
+        raise _SyntaxError(f"does not expect {token['name'] or token[0]!r} {place}{hint}")
+    if token["call"]:
+        raise _SyntaxError(f"calls {token['name']}(), so compute that as a column first")
 
 
 def _expand(masked: str, names: dict[str, str]) -> tuple[Term, ...]:
@@ -170,8 +188,8 @@ def _expand(masked: str, names: dict[str, str]) -> tuple[Term, ...]:
         ]
     except (FormulaicError, RecursionError, TypeError, ValueError):
         raise _SyntaxError("has an operator or a bracket out of place") from None
-    order = list(dict.fromkeys(re.findall(r"v\d+", masked)))
-    terms = [tuple(names[mask] for mask in order if mask in factors) for factors in expanded]
+    order = dict.fromkeys(names[mask] for mask in re.findall(r"v\d+", masked))
+    terms = [tuple(name for name in order if name in map(names.get, masks)) for masks in expanded]
     if not terms:
         raise _SyntaxError("has a part with no terms, not even an intercept")
     return tuple(sorted(dict.fromkeys(terms), key=len))

@@ -11,6 +11,7 @@ from statsmodels.regression.mixed_linear_model import MixedLM, VCSpec
 
 from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError
+from clarity_kit.ratings.coding import INTERCEPT
 from clarity_kit.ratings.contrasts import z_tests
 from clarity_kit.ratings.design import Design
 from clarity_kit.ratings.estimates import ConvergenceError
@@ -51,7 +52,7 @@ def fit_linear(design: Design) -> LinearFit:
 
 def _indicators(design: Design) -> list[sparse.csr_matrix]:
     groupings = design.groupings
-    if not groupings or any(grouping.effects != ["(Intercept)"] for grouping in groupings):
+    if not groupings or any(grouping.effects != [INTERCEPT] for grouping in groupings):
         raise InputError("The linear model needs random intercepts, and no random slopes.")
     if len(design.response) * sum(len(g.levels) for g in groupings) > MAX_DESIGN_ENTRIES:
         raise InputError(

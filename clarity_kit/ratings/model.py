@@ -13,6 +13,7 @@ from clarity_kit.core.arrays import FloatArray
 from clarity_kit.ratings import contrasts, performance, residuals, summary
 from clarity_kit.ratings.design import Design
 from clarity_kit.ratings.distribution import OrderedBeta
+from clarity_kit.ratings.effects import Grouping
 from clarity_kit.ratings.estimates import Estimates
 
 _ZERO_DEVIATION = 1e-3
@@ -26,6 +27,8 @@ class OrderedBetaFit:
     estimates: Estimates
     engine: str
     simulated: bool = False
+    preparation: tuple[str, ...] = ()
+    """What was done to a file's columns before they were fitted."""
 
     def __repr__(self) -> str:
         return summary.as_text(self)
@@ -86,15 +89,14 @@ class OrderedBetaFit:
     @property
     def random_covariances(self) -> dict[str, pd.DataFrame]:
         """The covariance of each grouping's effects."""
-        pairs = zip(self.design.groupings, self.estimates.random_covariances, strict=True)
-        return {g.name: pd.DataFrame(matrix, g.effects, g.effects) for g, matrix in pairs}
+        return {g.name: pd.DataFrame(matrix, g.effects, g.effects) for g, matrix in self.groupings}
 
     @property
     def random_effects(self) -> pd.DataFrame:
         """The `sd` of each `effect` of each `group`, and the group's number of `levels`."""
         rows = [
             (grouping.name, len(grouping.levels), effect, np.sqrt(variance))
-            for grouping, matrix in self._covariances
+            for grouping, matrix in self.groupings
             for effect, variance in zip(grouping.effects, np.diag(matrix), strict=True)
         ]
         return pd.DataFrame(rows, columns=["group", "levels", "effect", "sd"])
@@ -108,8 +110,8 @@ class OrderedBetaFit:
     @property
     def notes(self) -> list[str]:
         """What a reader must know about this fit, in plain words."""
-        notes = self.design.notes
-        for grouping, matrix in self._covariances:
+        notes = [*self.preparation, *self.design.notes]
+        for grouping, matrix in self.groupings:
             in_logits = matrix * np.outer(grouping.scales, grouping.scales)
             zero = np.array(grouping.effects)[np.diag(in_logits) < _ZERO_DEVIATION**2]
             if len(zero):
@@ -191,7 +193,7 @@ class OrderedBetaFit:
         generator = np.random.default_rng(seed)
         fixed = self.linear_predictor(random_effects=False)
         while True:
-            random = sum(grouping.draw(matrix, generator) for grouping, matrix in self._covariances)
+            random = sum(grouping.draw(matrix, generator) for grouping, matrix in self.groupings)
             yield self.distribution.draw(fixed + random, generator)
 
     def check_residuals(self, count: int = 1000, *, seed: int = 0) -> residuals.ResidualCheck:
@@ -199,5 +201,6 @@ class OrderedBetaFit:
         return residuals.check_residuals(self, count, seed)
 
     @property
-    def _covariances(self) -> list:
+    def groupings(self) -> list[tuple[Grouping, FloatArray]]:
+        """Each grouping of the design, with the covariance of its effects."""
         return list(zip(self.design.groupings, self.estimates.random_covariances, strict=True))

@@ -6,13 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from clarity_kit.core.errors import InputError, unknown_name
+from clarity_kit.core.errors import InputError
 from clarity_kit.core.listener import Listener
 from clarity_kit.data.files import PathLike
-from clarity_kit.data.listeners import read_listeners
-from clarity_kit.data.names import normal_name
-from clarity_kit.data.tables import Table, read_table
 from clarity_kit.ratings.columns import RatingsFile, Reading
+from clarity_kit.ratings.joins import join_audiograms, join_results
 
 MAX_SYSTEMS = 100
 MAX_SEVERITY_GROUPS = 8
@@ -43,7 +41,8 @@ def read_panel(
 ) -> Panel:
     """Read ratings, and join a results folder's HAAQI and features, and audiograms' severity."""
     ratings = RatingsFile(file, reading or Reading())
-    roles = {role: ratings.role(role) for role in dict.fromkeys([*_REQUIRED, *ratings.columns])}
+    ratings.require(*_REQUIRED)
+    roles = {role: ratings.role(role) for role in ratings.columns}
     frame = pd.DataFrame(roles).join(ratings.features(features))
     complete = ratings.table.cells.dropna(axis=1, how="all").notna().all(axis=1)
     panel = Panel(
@@ -53,10 +52,11 @@ def read_panel(
         f"The {role} column is {name!r}." for role, name in ratings.reading.columns.items()
     ]
     _drop_blanks(panel)
+    _count_repeats(panel)
     if listeners is not None:
-        _join_audiograms(panel, listeners)
+        join_audiograms(panel, listeners)
     if results is not None:
-        _join_results(panel, Path(results), features)
+        join_results(panel, Path(results), features)
     _check_labels(panel)
     return panel
 
@@ -70,6 +70,16 @@ def _drop_blanks(panel: Panel) -> None:
     if unrated := frame["quality"].isna().sum():
         panel.notes.append(f"Rows with no quality rating: {unrated:,} of {len(frame):,}.")
     panel.frame = frame
+
+
+def _count_repeats(panel: Panel) -> None:
+    """Rows that were pasted twice would make every interval too narrow."""
+    keys = ["listener", "song", "system"]
+    if "song" in panel.frame and (repeats := panel.frame[keys].dropna().duplicated().sum()):
+        panel.notes.append(
+            f"Rows that repeat a listener, song and system: {repeats:,}. Each counts as a rating, "
+            "so remove any that are copies."
+        )
 
 
 def _check_labels(panel: Panel) -> None:
@@ -87,62 +97,3 @@ def _check_labels(panel: Panel) -> None:
                 f"{panel.path}: the listener {listener!r} has more than one severity "
                 f"({', '.join(labels)}). Give each listener one, or give each their own name."
             )
-
-
-def _join_audiograms(panel: Panel, path: PathLike) -> None:
-    """Audiograms decide severity. A listener who has none keeps what the ratings say."""
-    known, frame = read_listeners(path), panel.frame
-    panel.listeners = {name: known[name] for name in frame["listener"].unique() if name in known}
-    measured = frame["listener"].map({name: known[name].severity for name in panel.listeners})
-    if "severity" not in frame and measured.isna().any():
-        name = frame["listener"][measured.isna()].iloc[0]
-        raise InputError(f"{path}: {unknown_name('listener', name, known)} Add their audiogram.")
-    stated = frame.get("severity", measured)
-    frame["severity"] = measured.astype(object).fillna(stated)
-    changed = frame["listener"][stated.notna() & (stated != frame["severity"])].nunique()
-    panel.notes.append(
-        f"Listeners whose severity comes from an audiogram: {len(panel.listeners)} of "
-        f"{frame['listener'].nunique()}."
-        + (f" For {changed} it differs from the ratings file's." if changed else "")
-    )
-
-
-def _join_results(panel: Panel, results: Path, features: Sequence[str]) -> None:
-    frame = panel.frame
-    if "song" not in frame:
-        raise InputError(f"{panel.path} needs a song column to join results: --column song=NAME.")
-    folders = {normal_name(path.parent.name): path.parent for path in results.glob("*/scores.csv")}
-    if not folders:
-        raise InputError(f"{results} has no */scores.csv. Give the folder that `score` wrote.")
-    rated = [system for system in frame["system"].unique() if system in folders]
-    if not rated:
-        raise InputError(f"{results}: {unknown_name('system', frame['system'].iloc[0], folders)}")
-    heard = frame.get("audio_listener", frame["listener"]).fillna(frame["listener"])
-    keys = pd.MultiIndex.from_arrays([frame["system"], frame["song"], heard])
-    values = pd.concat({system: _system_results(folders[system], features) for system in rated})
-    if not (matched := keys.isin(values.index).sum()):
-        raise InputError(
-            f"{results} has no score for any song and listener in {panel.path}, such as "
-            f"{keys[0][1]!r} for {keys[0][2]!r}. Give the results for the audio that was rated."
-        )
-    joined = values.reindex(keys).set_axis(frame.index).dropna(axis=1, how="all")
-    panel.frame = frame.assign(**dict(joined.items()))
-    panel.notes.append(f"Rows that were matched to results: {matched:,} of {len(frame):,}.")
-
-
-def _system_results(folder: Path, features: Sequence[str]) -> pd.DataFrame:
-    """Return one system's remix HAAQI and features, by song and listener."""
-    parts = [_by_song_and_listener(read_table(folder / "scores.csv"), {"haaqi": "remix_score"})]
-    if (folder / "features.csv").is_file():
-        table = read_table(folder / "features.csv")
-        parts.append(_by_song_and_listener(table, {n: n for n in features if table.find(n)}))
-    return pd.concat(parts, axis=1)
-
-
-def _by_song_and_listener(table: Table, columns: dict[str, str]) -> pd.DataFrame:
-    keys = pd.MultiIndex.from_arrays([table.text("song"), table.text("listener")])
-    for song, listener in keys[keys.duplicated()]:
-        raise InputError(f"{table.path} has {song!r} for {listener!r} twice. Score it again.")
-    return pd.DataFrame(
-        {name: table.numbers(col).to_numpy() for name, col in columns.items()}, keys
-    )

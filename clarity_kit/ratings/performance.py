@@ -14,8 +14,7 @@ if TYPE_CHECKING:
 def performance(fit: "OrderedBetaFit") -> dict[str, float]:
     """Return the ICC, both R² and the RMSE."""
     fixed = np.var(fit.linear_predictor(random_effects=False), ddof=1)
-    pairs = zip(fit.design.groupings, fit.estimates.random_covariances, strict=True)
-    random = sum(np.sum(g.values @ matrix * g.values, axis=1).mean() for g, matrix in pairs)
+    random = sum(np.sum(g.values @ matrix * g.values, axis=1).mean() for g, matrix in fit.groupings)
     errors = fit.design.response - expit(fit.linear_predictor())
     shares = variance_shares(float(fixed), random, _distribution_variance(fit))
     return shares | {"rmse": float(np.sqrt(np.mean(errors**2)))}

@@ -48,9 +48,7 @@ def _number(value: float) -> str:
 def correlations(fit: "OrderedBetaFit") -> pd.DataFrame:
     """Return the `correlation` of each `first` and `second` effect of each `group`."""
     rows = []
-    for grouping, matrix in zip(
-        fit.design.groupings, fit.estimates.random_covariances, strict=True
-    ):
+    for grouping, matrix in fit.groupings:
         deviations = np.sqrt(np.diag(matrix))
         for later, earlier in np.argwhere(np.tril(grouping.free, -1)):
             product = deviations[later] * deviations[earlier]

@@ -3,8 +3,9 @@ from contextlib import suppress
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from numpy.testing import assert_allclose
 
-from clarity_kit import InputError
+from clarity_kit import InputError, fit_ordered_beta
 from clarity_kit.ratings.design import build_design
 from clarity_kit.ratings.formula import RandomTerm, parse_formula
 
@@ -39,6 +40,8 @@ def test_random_terms():
         ("y ~ .", r"has '\.'"),
         ("y ~ 2 * x", "has '2'"),
         ("y ~ a b", "does not expect 'b'"),
+        ("Overall quality (0-100) ~ a", "put the whole name in `backticks`"),
+        ("y ~ factor(x) + (x | g)", "both with and without factor"),
         ("y ~ a | g", r"has a \|"),
         ("y ~ a * (1 | g)", r"has a \|"),
         ("y ~ (a", "out of place"),
@@ -55,6 +58,15 @@ def test_random_terms():
 def test_anything_beyond_the_grammar_is_refused(text, cause):
     with pytest.raises(InputError, match=cause):
         parse_formula(text)
+
+
+def test_a_number_that_also_names_groups_stays_a_number_as_in_r(frame):
+    frame = frame.assign(rate=16 * 2 ** frame.Team.factorize()[0])
+    fit = fit_ordered_beta("y ~ rate + (1 | listener:rate)", frame)
+    copied = fit_ordered_beta("y ~ rate + (1 | listener:Team)", frame)
+    assert list(fit.coefficients.index) == ["(Intercept)", "rate"]
+    assert_allclose(fit.predict(frame), copied.predict(frame), atol=1e-6)
+    assert parse_formula("y ~ factor(rate) + (1 | g:rate)").labels == {"rate", "g"}
 
 
 def test_code_in_backticks_is_only_a_name(frame):

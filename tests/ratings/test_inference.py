@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ from clarity_kit import InputError, fit_ordered_beta
 from clarity_kit.ratings import components
 from clarity_kit.ratings.distribution import OrderedBeta
 from clarity_kit.ratings.linear import fit_linear
+from tests.ratings.conftest import RECORDED
 
 MAIN = "y ~ Team * Severity + (1 | listener) + (1 | Song)"
 MEASURES = ["icc", "r2_marginal", "r2_conditional", "rmse"]
@@ -99,3 +102,15 @@ def test_residual_checks_pass_the_model_and_catch_a_spike(frame):
     )
     assert sound.tests.p.min() > 0.05
     assert unsound.tests.p["uniformity"] < 0.001
+
+
+def test_residual_checks_match_dharma_within_simulation_error(frame):
+    expected = json.loads((RECORDED / "dharma.json").read_text())
+    check = fit_ordered_beta(expected["formula"], frame).check_residuals(expected["count"])
+    interior = frame.y.between(0, 1, inclusive="neither")  # At the ends, ties are broken at random.
+    assert_allclose(check.residuals[interior], np.array(expected["residuals"])[interior], atol=0.04)
+    for name, (statistic, _) in expected["tests"].items():
+        assert check.tests.statistic[name] == pytest.approx(statistic, abs=0.015)
+    assert check.tests.p["dispersion"] == pytest.approx(
+        expected["tests"]["dispersion"][1], abs=0.07
+    )

@@ -47,7 +47,7 @@ def test_the_rating_and_the_feature_named_harshness_stay_apart(panel, saved):
     assert "harshness" not in read(saved(panel.drop(columns="harshness")))
     assert "Harshness" not in read(saved(panel.drop(columns="Harshness")))
     titled = panel.iloc[:, :10].rename(columns=str.capitalize)
-    assert_allclose(read(saved(titled)).harshness, both.harshness)
+    assert_allclose(read(saved(titled.assign(Specialist="no"))).harshness, both.harshness)
 
 
 def test_severity_is_merged_whatever_its_case(panel, saved):
@@ -96,6 +96,26 @@ def test_other_column_names_are_mapped(panel, panel_file, saved):
         Reading({"systems": "Condition"})
 
 
+def test_every_missing_column_is_named_at_once(panel, saved):
+    with pytest.raises(InputError, match="--column listener=NAME --column system=NAME"):
+        read(saved(panel.drop(columns=["participant_id", "Team"])))
+
+
+def test_a_fit_says_how_its_columns_were_prepared(panel, saved):
+    grades = np.array(["Mild", "No impairment", "Severe"])[pd.factorize(panel.Severity)[0]]
+    path = saved(panel.assign(Severity=grades))
+    assert fit_file("quality ~ frequency_balance + Loud + Severity", path).notes == [
+        "'audio_quality_overall' is rescaled: 0 to 100 becomes 0 to 1.",
+        "'frequency_balance' is rescaled: 0 to 100 becomes 0 at either end and 1 in the middle.",
+        "The grades in 'Severity' are merged into Mild, Moderately severe.",
+    ]
+
+
+def test_rows_pasted_twice_are_counted(panel, saved):
+    [note] = read_panel(saved(pd.concat([panel, panel[:30]]))).notes
+    assert "repeat a listener, song and system: 30" in note
+
+
 def test_slips_are_refused_with_their_place(panel, saved):
     panel = panel.astype(object)
     panel.loc[3, "Loud"], panel.loc[5, "Severity"] = "-1o.5", "Moderate"
@@ -130,9 +150,18 @@ def test_results_join_on_the_listener_whose_audio_was_heard(panel, panel_file, s
         read(saved(bare), results=tmp_path)
 
 
+def test_results_join_in_any_letter_case_and_name_what_they_lack(panel, saved, tmp_path):
+    scores = panel.assign(song=panel.Song.str.upper(), listener=panel.participant_id.str.title())
+    for system in ("system_a", "System_B", "SYSTEM_C"):
+        saved(scores[scores.Team == system.lower()].iloc[:, 10:], f"results/{system}/scores.csv")
+    joined = read_panel(saved(panel.iloc[:, :10]), results=tmp_path / "results")
+    assert_allclose(joined.frame.haaqi, panel.remix_score.where(panel.Team != "system_d"))
+    assert joined.notes[-1].endswith("no HAAQI or features: system_d.")
+
+
 def test_audiograms_decide_severity(panel, saved):
     ears = pd.DataFrame(
-        {"listener": "simulated_listener_1", "ear": ["left", "right"], "1000": [90, 49]}
+        {"listener": "Simulated_Listener_1", "ear": ["left", "right"], "1000": [90, 49]}
     )
     audiograms = saved(ears, "ears.csv")
     joined = read_panel(saved(panel), listeners=audiograms)
@@ -140,3 +169,5 @@ def test_audiograms_decide_severity(panel, saved):
     assert "1 of 12. For 1 it differs" in joined.notes[0]
     with pytest.raises(InputError, match="no listener 'simulated_listener_2'"):
         read_panel(saved(panel.drop(columns="Severity")), listeners=audiograms)
+    with pytest.raises(InputError, match="no listener 'simulated_listener_1'"):
+        read_panel(saved(panel), listeners=saved(ears.assign(listener="stranger"), "ears.csv"))

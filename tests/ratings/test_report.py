@@ -77,6 +77,14 @@ def test_names_stay_text_and_a_hidden_reference_is_set_aside(panel, saved, tmp_p
     assert "'=1+1" in (tmp_path / "out/system_contrasts.csv").read_text()
 
 
+def test_a_reference_with_one_lower_rating_is_pointed_out(panel, saved, tmp_path):
+    panel.loc[panel.Team == "system_d", "audio_quality_overall"] = [99] + [100] * 71
+    page = write_ratings_report(saved(panel[BARE]), tmp_path / "out").read_text()
+    assert "Nearly every rating of system_d" in page
+    smallest = pd.read_csv(tmp_path / "out/system_contrasts.csv").odds_ratio.min()
+    assert f">{smallest:.1e}<" in page
+
+
 def test_a_report_replaces_an_earlier_report_and_nothing_else(panel, saved, tmp_path):
     out = tmp_path / "out"
     with pytest.raises(InputError, match=r"means\.csv is not part of a ratings report"):

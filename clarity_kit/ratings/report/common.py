@@ -10,6 +10,7 @@ from clarity_kit.ratings.summary import format_p
 from clarity_kit.report import Block, Facts, Note, Table
 
 _FORMATS = {"z": "z.2f", "chi_square": ".2f", "aic": ".1f", "bic": ".1f", "log_likelihood": ".1f"}
+_RATIO_COLUMNS = ("odds_ratio", "se", "low", "high")
 
 
 def title(role: str) -> str:
@@ -26,7 +27,12 @@ def table(frame: pd.DataFrame, name: str, caption: str) -> Table:
     """Return a table that is also written as `name`.csv. A named index becomes a column."""
     frame = frame.reset_index(drop=frame.index.names == [None])
     p_values = {column: format_p for column in frame.columns if column.split("_")[0] == "p"}
-    return Table(frame, caption, _FORMATS | p_values, f"{name}.csv")
+    ratios = dict.fromkeys(_RATIO_COLUMNS if "odds_ratio" in frame else (), _format_ratio)
+    return Table(frame, caption, _FORMATS | p_values | ratios, f"{name}.csv")
+
+
+def _format_ratio(value: float) -> str:
+    return f"{value:.3f}" if value >= 0.01 else f"{value:.1e}"
 
 
 def model_heading(model: Model) -> Iterator[Block]:

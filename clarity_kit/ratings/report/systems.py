@@ -114,7 +114,8 @@ def _means_plot(means: pd.DataFrame) -> Plot:
         drawing.legend_above(figure, axes)
 
     caption = (
-        "Marginal means with 95% intervals. These include the spread of listeners and songs, which "
-        "cancels between systems, so two that overlap can still differ."
+        "Marginal means of the ratings inside the scale, with 95% intervals. These include the "
+        "spread of listeners and songs, which cancels between systems, so two that overlap can "
+        "still differ."
     )
     return plot(draw, caption, size_inches=(drawing.width_for(len(systems)), 3.6))
