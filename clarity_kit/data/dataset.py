@@ -106,7 +106,7 @@ def _listed_songs(root: Path, metadata: Path, split: str | None) -> list[Song]:
     segments = _segments(metadata / f"musdb18.segments.{split}.json", names)
     audio = root / "audio" / "musdb18hq"
     found = {subset: children(audio / subset) for subset in ("train", "test")}
-    subsets = ["test" if track.split == "test" else "train" for track in tracks]
+    subsets = ["test" if track.split.strip().lower() == "test" else "train" for track in tracks]
     return [
         Song(name, found[subset].get(name, audio / subset / name), segments.get(name, {}))
         for name, subset in zip(names, subsets, strict=True)

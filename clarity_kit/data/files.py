@@ -64,11 +64,22 @@ def read_json(path: PathLike) -> Any:
         raise InputError(f"{path} is not valid JSON: {error}. Correct it there.") from error
 
 
+class _YamlWithoutRepeats(yaml.SafeLoader):
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node, seen = super().compose_mapping_node(anchor), set()
+        for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
+            if key.value in seen:
+                raise yaml.YAMLError(f"line {key.start_mark.line + 1} repeats {key.value!r}.")
+            seen.add(key.value)
+        return node
+
+
 def read_yaml(path: PathLike) -> Any:
-    """Read YAML as plain data."""
+    """Read YAML as plain data, refusing a repeated key."""
+    text = read_text(path)
     try:
-        return yaml.safe_load(read_text(path))
-    except yaml.YAMLError as error:
+        return yaml.load(text, _YamlWithoutRepeats)
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid YAML: {error}") from error
 
 

@@ -23,6 +23,6 @@ def validated(schema: type[T], value: Any, *, source: object) -> T:
     except ValidationError as error:
         problems = [
             f"{'.'.join(map(str, problem['loc'])) or 'the whole file'}: {problem['msg']}"
-            for problem in error.errors()[:_PROBLEMS_SHOWN]
+            for problem in error.errors(include_url=False, include_input=False)[:_PROBLEMS_SHOWN]
         ]
         raise InputError(f"{source} needs correcting. {'; '.join(problems)}.") from error

@@ -17,8 +17,7 @@ def normal_name(name: str) -> str:
 def checked_name(name: str, *, kind: str, source: object) -> str:
     """Return a name in its normal form, if it is safe as one part of a path."""
     name = normal_name(name)
-    has_control = any(unicodedata.category(character) in ("Cc", "Cs") for character in name)
-    if not name.strip(". ") or "/" in name or "\\" in name or has_control:
+    if not name.strip(". ") or "/" in name or "\\" in name or any(map(_is_control, name)):
         raise InputError(
             f"{source}: the {kind} name {name!r} cannot be a folder's name. "
             "Rename it, with no slashes and with more than dots."
@@ -37,6 +36,17 @@ def check_distinct(names: Iterable[str], *, kind: str, source: object) -> None:
         if name.casefold() in seen:
             raise InputError(f"{source}: two {kind}s are named {name!r}. Give each its own name.")
         seen.add(name.casefold())
+
+
+def printable(text: str, *, longest: int) -> str:
+    """Make a stranger's text fit to show: escape control codes, and cut out a long middle."""
+    if len(text) > longest:
+        text = f"{text[: longest // 2 - 1]}…{text[-(longest // 2) :]}"
+    return "".join(ascii(each)[1:-1] if _is_control(each) else each for each in text)
+
+
+def _is_control(character: str) -> bool:
+    return unicodedata.category(character) in ("Cc", "Cs")
 
 
 def is_clutter(name: str) -> bool:

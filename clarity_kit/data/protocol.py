@@ -1,20 +1,23 @@
 """A music challenge's numbers, from its file in `evaluation/protocols/`."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import NonNegativeFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveInt, field_validator
 
+from clarity_kit.data.audio import SAMPLE_RATE_RANGE
 from clarity_kit.data.bundled import evaluation_file, evaluation_files
 from clarity_kit.data.files import PathLike, read_yaml
 from clarity_kit.data.models import StrictModel, validated
 
 DEFAULT_PROTOCOL = "cad1"
+_SampleRate = Annotated[int, Field(ge=SAMPLE_RATE_RANGE[0], le=SAMPLE_RATE_RANGE[1])]
+_StemName = Annotated[str, Field(pattern="^[a-z0-9_-]+$")]
 
 
 class Output(StrictModel):
     """How one kind of signal is cut, resampled and brought within full scale."""
 
-    sample_rate: PositiveInt
+    sample_rate: _SampleRate
     level: Literal["scale", "soft_clip", "hard_clip"]
     segment: str
 
@@ -22,8 +25,8 @@ class Output(StrictModel):
 class Scoring(StrictModel):
     """How HAAQI is called."""
 
-    sample_rate: PositiveInt
-    reference_level_db_spl: float
+    sample_rate: _SampleRate
+    reference_level_db_spl: float = Field(gt=0, le=140)
     reference_amplified: bool
 
 
@@ -33,13 +36,20 @@ class Protocol(StrictModel):
     name: str
     version: PositiveInt
     description: str
-    sample_rate: PositiveInt
-    stems: tuple[str, ...]
+    sample_rate: _SampleRate
+    stems: tuple[_StemName, ...]
     stem_output: Output
     remix_output: Output
     length_tolerance_ms: NonNegativeFloat
     scoring: Scoring
     comparisons: tuple[str, ...] = ()
+
+    @field_validator("stems")
+    @classmethod
+    def _are_distinct(cls, stems: tuple[str, ...]) -> tuple[str, ...]:
+        if len({*stems, "mixture", "remix"}) < len(stems) + 2:
+            raise ValueError("name each stem once, and none of them mixture or remix")
+        return stems
 
     @property
     def label(self) -> str:

@@ -36,7 +36,8 @@ def record_kind(folder: PathLike) -> str | None:
     """Return the kind of output that a folder holds, or None if it has no record."""
     path = Path(folder, RECORD_FILE)
     content = read_json(path) if path.is_file() else None
-    return content.get("kind") if isinstance(content, dict) else None
+    kind = content.get("kind") if isinstance(content, dict) else None
+    return kind if isinstance(kind, str) else None
 
 
 def read_record(folder: PathLike, schema: type[R]) -> R:

@@ -16,17 +16,18 @@ from clarity_kit.data.protocol import Output, Protocol
 
 MIXTURE = "mixture"
 MAX_SONG_SECONDS = 20 * 60
+_SHORTEST_SEGMENT_SECONDS = 0.001
 
 
 class Segment(BaseModel, frozen=True, allow_inf_nan=False):
     """A part of a song, in seconds."""
 
     start: float = Field(ge=0)
-    end: float
+    end: float = Field(le=MAX_SONG_SECONDS)
 
     @model_validator(mode="after")
     def _ends_after_it_starts(self) -> "Segment":
-        if self.end <= self.start:
+        if self.end - self.start < _SHORTEST_SEGMENT_SECONDS:
             raise ValueError("the segment must end after it starts")
         return self
 

@@ -1,6 +1,7 @@
 """Tables: columns of labels and numbers as people type them, and CSV that is safe to open."""
 
 import csv
+import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -109,13 +110,15 @@ def write_table(path: PathLike, frame: pd.DataFrame) -> None:
     write_rows(path, [str(name) for name in frame.columns], frame.itertuples(index=False))
 
 
-def parse_rows(lines: Iterable[str], *, source: object) -> Iterator[dict[str, str]]:
+def parse_rows(text: str, *, source: object) -> Iterator[dict[str, str]]:
     """Read back exactly what `write_rows` wrote, in which even "NA" is a name."""
+    rows = csv.reader(io.StringIO(text, newline=""))
     try:
-        for row in csv.DictReader(lines, restval=""):
-            yield {name: _unescaped(cell) for name, cell in row.items() if name is not None}
-    except csv.Error as error:
-        raise InputError(f"{source} is damaged: {error}. Write it again.") from error
+        header = next(rows, [])
+        for row in filter(None, rows):
+            yield dict(zip(header, map(_unescaped, row), strict=True))
+    except (csv.Error, ValueError) as error:
+        raise InputError(f"{source} is damaged at line {rows.line_num}. Write it again.") from error
 
 
 def _written_cell(value: Any) -> Any:

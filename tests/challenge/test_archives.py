@@ -1,3 +1,4 @@
+import gzip
 import io
 import json
 import shutil
@@ -15,7 +16,7 @@ from hypothesis import strategies as st
 from clarity_kit import InputError
 from clarity_kit.challenge.check import check_submission
 from clarity_kit.challenge.pack import pack_submission
-from clarity_kit.data.submission import reading
+from clarity_kit.data.submission import archives, reading
 from clarity_kit.data.submission.archives import entry_parts
 from clarity_kit.data.submission.problems import Fault
 from tests.challenge.small_challenge import pair_file, pair_files, write_tar, write_zip
@@ -108,6 +109,12 @@ def link_in_zip(path):
     write_zip(path, {entry: b"elsewhere"})
 
 
+def padded_deflate_in_zip(path):
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("a", bytes(10_000))
+        archive.filelist[0].file_size = 1
+
+
 def tar_with(path, **fields):
     entry = tarfile.TarInfo("evaluation/entry")
     for name, value in fields.items():
@@ -124,6 +131,9 @@ def tar_with(path, **fields):
         (lambda path: write_zip(path, {"a/b": b"x", "a\\b": b"y"}), "twice"),
         (lambda path: write_zip(path, {"big": bytes(120_000_000)}), "far more"),
         (lambda path: write_zip(path, {"a": b"x"}, zipfile.ZIP_BZIP2), "Deflate"),
+        (lambda path: write_zip(path, {"a/" * 40 + "b": b"x"}), "32 parts"),
+        (lambda path: tar_with(path, pax_headers=dict.fromkeys(map(str, range(200)), "")), "large"),
+        (padded_deflate_in_zip, "far more room"),
         (link_in_zip, "link"),
         (lambda path: tar_with(path, name="/escaped"), "outside the archive"),
         (lambda path: tar_with(path, type=tarfile.SYMTYPE, linkname="elsewhere"), "link"),
@@ -136,9 +146,34 @@ def tar_with(path, **fields):
 )
 def test_unsafe_archives_are_refused_and_nothing_is_written(small_dataset, tmp_path, write, cause):
     write(tmp_path / "entry.zip")
-    with pytest.raises(InputError, match=cause):
+    with pytest.raises(InputError, match=f"{cause}.*ake it again"):
         check_submission(tmp_path / "entry.zip", small_dataset)
     assert [path.name for path in tmp_path.iterdir()] == ["entry.zip"]
+
+
+def test_a_tars_headers_count_toward_its_unpacked_size(small_dataset, tmp_path, monkeypatch):
+    monkeypatch.setattr(archives, "_FREE_EXPANSION_BYTES", 0)
+    tar_with(tmp_path / "entry.tgz", pax_headers={"comment": "a" * 60_000})
+    with pytest.raises(InputError, match="too large"):
+        check_submission(tmp_path / "entry.tgz", small_dataset)
+
+
+def test_a_changed_digit_in_a_tar_gz_fails_its_checksum(submission, small_dataset, tmp_path):
+    pair_file(submission, "left_bass.txt").write_text("0.123456789")
+    packed = gzip.compress(write_tar(tmp_path / "a.tar", submission).read_bytes(), compresslevel=0)
+    (tmp_path / "a.tgz").write_bytes(packed.replace(b"0.123456789", b"9.123456789"))
+    with pytest.raises(InputError, match="CRC"):
+        check_submission(tmp_path / "a.tgz", small_dataset)
+
+
+@pytest.mark.parametrize("rest", [b"", b"?" * 2048])
+def test_a_tar_that_breaks_off_at_a_header_is_damaged(submission, small_dataset, tmp_path, rest):
+    path = write_tar(tmp_path / "a.tar", submission)
+    with tarfile.open(path) as archive:
+        offset = archive.getmember("submission_E001/pairs.csv").offset
+    path.write_bytes(path.read_bytes()[:offset] + rest)
+    with pytest.raises(InputError, match="cut short or damaged"):
+        check_submission(path, small_dataset)
 
 
 def test_too_many_entries_are_refused(small_dataset, tmp_path, monkeypatch):

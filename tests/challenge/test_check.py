@@ -1,3 +1,5 @@
+import json
+import os
 import shutil
 import unicodedata
 
@@ -132,3 +134,30 @@ def test_a_folder_of_submissions_is_not_taken_for_one(submission, small_dataset,
     shutil.copytree(submission, tmp_path / "other")
     with pytest.raises(InputError, match="more than one submission"):
         check_submission(tmp_path, small_dataset)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("manifest.json", [[]] * 300_000),
+        ("manifest.json", {"kind": "submission manifest", "pairs": {"k" * 1000: {}}}),
+        ("record.json", {"kind": "submission", "settings": {"k" * 200_000: 1}}),
+    ],
+)
+def test_an_oversized_description_is_refused(submission, small_dataset, name, content):
+    (submission / "record.json").unlink()
+    (submission / name).write_text(json.dumps(content))
+    with pytest.raises(InputError, match="far too large"):
+        check_submission(submission, small_dataset)
+
+
+def test_a_folder_that_cannot_be_listed_is_named(submission, small_dataset, monkeypatch):
+    def scandir(path, real=os.scandir):  # permissions do not bind the root user of a CI image
+        if str(path).endswith("Lmild"):
+            raise PermissionError(13, "Permission denied", path)
+        return real(path)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "scandir", scandir)
+        with pytest.raises(InputError, match="Lmild cannot be listed"):
+            check_submission(submission, small_dataset)

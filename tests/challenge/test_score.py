@@ -7,7 +7,7 @@ import soundfile
 
 from clarity_kit import InputError
 from clarity_kit.challenge.running.workflow import run_recipe
-from clarity_kit.challenge.scoring import references, score_submissions
+from clarity_kit.challenge.scoring import read_result, references, score_submissions
 from clarity_kit.data.dataset import load_dataset
 from clarity_kit.runner import Execution
 from tests.challenge.small_challenge import (
@@ -99,6 +99,7 @@ def test_the_command_scores_the_rest_and_exits_with_1(
     entries = [tmp_path / "broken.zip", submission, tmp_path / "whole"]
     result = clarity_kit("score", *entries, *arguments, status=1)
     assert "cut short" in result.stderr
+    assert "unreadable" in result.stdout
     assert "Missing pairs (2)" in result.stderr
     scored = {
         name: pd.read_csv(tmp_path / "r" / name / "scores.csv")["remix_score"].count()
@@ -158,3 +159,34 @@ def test_two_submissions_cannot_share_a_name(submission, valid_submission, score
 def test_results_are_never_written_into_a_submission(submission, small_dataset):
     with pytest.raises(InputError, match="would be written into"):
         score_submissions(submission, small_dataset, submission.parent)
+
+
+def test_submissions_may_come_from_a_glob(submission, small_dataset, tmp_path):
+    dataset, out = small_dataset.subset(max_songs=1, max_listeners=1), tmp_path / "r"
+    results = score_submissions(tmp_path.glob("ent*"), dataset, out, execution=Execution(1))
+    assert [result.name for result in results] == ["entry"]
+
+
+def test_a_very_long_problem_can_be_read_back(submission, score):
+    record = (submission / "record.json").read_text()
+    (submission / "record.json").write_text(
+        record.replace("{", '{"' + "\x7f" * 15_000 + '": 1,', 1)
+    )
+    (problem,) = score(submission)[0].problems
+    assert problem.detail.isprintable()
+    assert "…" in problem.detail
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda text: text.replace("remix_score", "remix"),
+        lambda text: text.replace("Lmoderate", "Lmild"),
+        lambda text: text.rpartition(",")[0],
+    ],
+)
+def test_a_damaged_table_of_scores_is_refused(valid_result, tmp_path, edit):
+    path = shutil.copytree(valid_result.folder, tmp_path / "entry") / "scores.csv"
+    path.write_text(edit(path.read_text()))
+    with pytest.raises(InputError, match=r"scores\.csv"):
+        _ = read_result(path.parent).scores

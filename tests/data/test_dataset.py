@@ -7,6 +7,7 @@ import pytest
 import soundfile
 
 from clarity_kit import InputError
+from clarity_kit.data.bundled import evaluation_files
 from clarity_kit.data.dataset import load_dataset
 from clarity_kit.data.protocol import load_protocol
 from clarity_kit.data.records import Record, read_record, write_record
@@ -79,3 +80,38 @@ def test_a_record_from_a_later_format_is_refused(tmp_path):
     write_record(tmp_path, Example(format_version=2))
     with pytest.raises(InputError, match="Upgrade"):
         read_record(tmp_path, Example)
+
+
+def test_a_split_is_read_whatever_its_case(tmp_path):
+    write_metadata(tmp_path)
+    path = tmp_path / "metadata" / "musdb18.test.json"
+    path.write_text(path.read_text().replace('"test"', '"Test "'))
+    assert load_dataset(tmp_path, "test").songs[SONGS[0]].folder.parent.name == "test"
+
+
+@pytest.mark.parametrize("end", ["0.1", "0.2100001", "810000", "1e308"])
+def test_an_impossible_segment_is_refused(tmp_path, end):
+    write_metadata(tmp_path)
+    path = tmp_path / "metadata" / "musdb18.segments.test.json"
+    path.write_text(path.read_text().replace("0.81", end))
+    with pytest.raises(InputError, match="objective_evaluation"):
+        load_dataset(tmp_path, "test")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("[bass,", "[Bass,", "stems"),
+        ("[bass,", "[vocals,", "each stem once"),
+        ("[bass,", "[remix,", "each stem once"),
+        ("sample_rate: 44100", "sample_rate: 48", "sample_rate"),
+        ("reference_level_db_spl: 65", "reference_level_db_spl: -20", "reference_level"),
+        ("version: 1", "version: 1\nlength_tolerance_ms: 50", "repeats 'length_tolerance_ms'"),
+        ("version: 1", "version: 2024-31-01", "not valid YAML"),
+    ],
+)
+def test_a_slip_in_a_protocol_is_refused(tmp_path, old, new, cause):
+    text = evaluation_files("protocols")["cad1"].read_text()
+    (tmp_path / "mine.yaml").write_text(text.replace(old, new))
+    with pytest.raises(InputError, match=cause):
+        load_protocol(tmp_path / "mine.yaml")

@@ -106,10 +106,10 @@ def test_an_ambiguous_table_is_refused_with_its_cause(tmp_path, text, cause):
         table_of(tmp_path, text).numbers("b")
 
 
-@given(st.lists(st.text("=+-@'\",a1é N", min_size=1), min_size=1))
+@given(st.lists(st.text("=+-@'\",a1é N\u2028", min_size=1), min_size=1))
 def test_text_comes_back_whole_and_is_never_a_formula(tmp_path_factory, names):
     path = tmp_path_factory.getbasetemp() / "names.csv"
     write_rows(path, ["name"], [[name] for name in names])
-    lines = path.read_text(encoding="utf-8").splitlines()
-    assert [row["name"] for row in parse_rows(lines, source=path)] == names
-    assert not any(line.removeprefix('"').startswith(tuple("=+-@")) for line in lines)
+    text = path.read_text(encoding="utf-8")
+    assert [row["name"] for row in parse_rows(text, source=path)] == names
+    assert not any(line.removeprefix('"').startswith(tuple("=+-@")) for line in text.split("\n"))

@@ -11,7 +11,7 @@ from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.listener import EARS, Listener
 from clarity_kit.core.seeds import seed_for
 from clarity_kit.data.files import fingerprint
-from clarity_kit.data.protocol import Protocol, Scoring
+from clarity_kit.data.protocol import Output, Protocol, Scoring
 from clarity_kit.data.songs import MIXTURE, Song
 from clarity_kit.data.submission.layout import REMIX, Signal
 from clarity_kit.dsp.resample import resample
@@ -75,14 +75,27 @@ class SongReferences:
             self._parts[signal.part] = self._read(signal)
         return [each for each in self._parts[signal.part] if signal.ear in (None, each.ear)]
 
+    def digest(self) -> str:
+        """Return a key for every reference of the song, whether or not any system needed it."""
+        protocol = self._protocol
+        outputs = dict.fromkeys(protocol.stems, protocol.stem_output)
+        digests = {
+            part: _digest(self._segment(part, output))
+            for part, output in (outputs | {MIXTURE: protocol.remix_output}).items()
+            if self._song.find(part)
+        }
+        return fingerprint(digests)
+
+    def _segment(self, part: str, output: Output) -> FloatArray:
+        rate = self._protocol.sample_rate
+        return self._song.read(part, sample_rate=rate, cut=self._song.cut(output, sample_rate=rate))
+
     def _read(self, signal: Signal) -> list[Reference]:
         part = MIXTURE if signal.part == REMIX else signal.part
         if self._song.find(part) is None:
             return []
         rate, scoring = self._protocol.sample_rate, self._protocol.scoring
-        stereo = self._song.read(
-            part, sample_rate=rate, cut=self._song.cut(signal.output, sample_rate=rate)
-        )
+        stereo = self._segment(part, signal.output)
         return [
             Reference(
                 song=self._song.name,
@@ -90,8 +103,12 @@ class SongReferences:
                 ear=ear,
                 samples=resample(channel, from_rate=rate, to_rate=scoring.sample_rate),
                 rms=float(np.sqrt(np.mean(np.square(channel)))),
-                digest=hashlib.sha256(np.ascontiguousarray(channel).data).hexdigest(),
+                digest=_digest(channel),
                 scoring=scoring,
             )
             for ear, channel in zip(EARS, stereo, strict=True)
         ]
+
+
+def _digest(samples: FloatArray) -> str:
+    return hashlib.sha256(np.ascontiguousarray(samples).data).hexdigest()

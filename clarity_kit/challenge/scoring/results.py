@@ -8,15 +8,16 @@ from pathlib import Path
 import pandas as pd
 
 from clarity_kit.core.errors import InputError
-from clarity_kit.core.listener import Listener
+from clarity_kit.core.listener import EARS, Listener
 from clarity_kit.data.files import PathLike, read_text
 from clarity_kit.data.listeners import read_listeners
 from clarity_kit.data.names import normal_name
 from clarity_kit.data.protocol import Protocol
 from clarity_kit.data.records import Record, read_record
-from clarity_kit.data.submission.layout import RunRecord
+from clarity_kit.data.submission.layout import OVER_FULL_SCALE, REMIX, RunRecord, stem_signals
 from clarity_kit.data.submission.problems import Fault, Problem
 from clarity_kit.data.tables import parse_rows
+from clarity_kit.metrics.features import FEATURE_COLUMNS
 
 SCORES_FILE = "scores.csv"
 FEATURES_FILE = "features.csv"
@@ -25,12 +26,19 @@ LISTENERS_FILE = "listeners.json"
 RESULT_FILES = (SCORES_FILE, FEATURES_FILE, PROBLEMS_FILE, LISTENERS_FILE)
 PAIR_COLUMNS = ["song", "listener"]
 REMIX_SCORE, STEM_SCORE = "remix_score", "score"
+FEATURES_HEADER = (*PAIR_COLUMNS, *FEATURE_COLUMNS, OVER_FULL_SCALE)
+
+
+def score_columns(protocol: Protocol) -> list[str]:
+    """Return CAD1's columns, then the remix's."""
+    stems = [signal.name for signal in stem_signals(protocol)]
+    return [*PAIR_COLUMNS, STEM_SCORE, *stems, REMIX_SCORE, *(f"{REMIX}_{ear}" for ear in EARS)]
 
 
 class ScoreRecord(Record):
     """What was scored, against what, and how completely.
 
-    `items` is a digest of the mixtures' segments and the audiograms. `faults` counts the problems
+    `items` is a digest of the references' segments and the audiograms. `faults` counts the problems
     of each kind.
     """
 
@@ -52,6 +60,13 @@ class ScoreRecord(Record):
         """Whether every file that the protocol asks for was there and valid."""
         return not any(Fault[name].is_error for name in self.faults)
 
+    @property
+    def status(self) -> str:
+        """One of "complete", "incomplete" and "unreadable"."""
+        if Fault.REFUSED.name in self.faults:
+            return "unreadable"
+        return "complete" if self.is_complete else "incomplete"
+
 
 @dataclass(frozen=True)
 class Result:
@@ -68,12 +83,12 @@ class Result:
     @cached_property
     def scores(self) -> pd.DataFrame:
         """`scores.csv`, with a row for every pair and NaN for an empty cell."""
-        return self._table(SCORES_FILE)
+        return self._table(SCORES_FILE, score_columns(self.record.protocol))
 
     @cached_property
     def features(self) -> pd.DataFrame:
         """`features.csv`, in the same form."""
-        return self._table(FEATURES_FILE)
+        return self._table(FEATURES_FILE, FEATURES_HEADER)
 
     @cached_property
     def listeners(self) -> dict[str, Listener]:
@@ -87,15 +102,16 @@ class Result:
 
     def _rows(self, name: str) -> list[dict[str, str]]:
         path = self.folder / name
-        return list(parse_rows(read_text(path).splitlines(), source=path))
+        return list(parse_rows(read_text(path), source=path))
 
-    def _table(self, name: str) -> pd.DataFrame:
-        cells = pd.DataFrame(self._rows(name))
+    def _table(self, name: str, columns: Sequence[str]) -> pd.DataFrame:
         try:
+            cells = pd.DataFrame(self._rows(name))[list(columns)]
             numbers = cells.drop(columns=PAIR_COLUMNS).replace("", "nan").astype(float)
         except (KeyError, ValueError) as error:
             raise self._damaged(name) from error
-        if len(cells) != self.record.songs * self.record.listeners:
+        pairs = self.record.songs * self.record.listeners
+        if len(cells) != pairs or cells.duplicated(PAIR_COLUMNS).any():
             raise self._damaged(name)
         return pd.concat([cells[PAIR_COLUMNS], numbers], axis=1)
 
@@ -116,7 +132,7 @@ def summarise(results: Sequence[Result]) -> pd.DataFrame:
             "remix_haaqi": result.scores[REMIX_SCORE].mean(),
             "stem_haaqi": result.scores[STEM_SCORE].mean(),
             "pairs_scored": result.scores[REMIX_SCORE].count(),
-            "status": "complete" if result.record.is_complete else "incomplete",
+            "status": result.record.status,
             "data": "synthetic" if result.record.synthetic else result.record.split,
         }
         for result in results

@@ -12,7 +12,7 @@ from clarity_kit.challenge.scoring.outcomes import Outcome, load_outcomes
 from clarity_kit.core.listener import EARS
 from clarity_kit.data.dataset import Dataset
 from clarity_kit.data.protocol import Protocol
-from clarity_kit.data.submission.layout import OVER_FULL_SCALE, REMIX, stem_signals
+from clarity_kit.data.submission.layout import REMIX, stem_signals
 from clarity_kit.data.submission.problems import Problem
 from clarity_kit.data.submission.reading import Submission
 from clarity_kit.data.tables import write_rows
@@ -30,15 +30,13 @@ class ResultTables:
     protocol: Protocol
 
     def write_scores(self) -> None:
-        """Write CAD1's columns, then the remix's."""
+        """Write each pair's HAAQI."""
         stems = [signal.name for signal in stem_signals(self.protocol)]
-        remix = [f"{REMIX}_{name}" for name in ("score", *EARS)]
         rows = (
             [song, listener, *_stem_cells(found, stems), *_remix_cells(found)]
             for song, listener, found in self._outcomes()
         )
-        columns = [*results.PAIR_COLUMNS, results.STEM_SCORE, *stems, *remix]
-        write_rows(self.folder / results.SCORES_FILE, columns, rows)
+        write_rows(self.folder / results.SCORES_FILE, results.score_columns(self.protocol), rows)
 
     def write_features(self) -> None:
         """Write each remix's features."""
@@ -46,8 +44,7 @@ class ResultTables:
             [song, listener, *self._feature_cells(song, listener, found.get(REMIX, Outcome()))]
             for song, listener, found in self._outcomes()
         )
-        columns = [*results.PAIR_COLUMNS, *FEATURE_COLUMNS, OVER_FULL_SCALE]
-        write_rows(self.folder / results.FEATURES_FILE, columns, rows)
+        write_rows(self.folder / results.FEATURES_FILE, results.FEATURES_HEADER, rows)
 
     def write_problems(self) -> dict[str, int]:
         """Write every problem, and return how many there are of each kind."""

@@ -36,16 +36,17 @@ class ScoringTask:
     song: Song
     protocol: Protocol
     entries: Sequence[tuple[Listener, Sequence[Entry]]]
+    is_songs_first: bool
 
 
-def score_task(task: ScoringTask, tick: Tick) -> tuple[str, str]:
-    """Score whatever has changed. Return the song's name and a digest of its remix reference."""
+def score_task(task: ScoringTask, tick: Tick) -> dict[str, str]:
+    """Score whatever has changed. A song's first task returns its references' digest, by name."""
     references = SongReferences(task.song, task.protocol)
+    digests = {task.song.name: references.digest()} if task.is_songs_first else {}
     for listener, entries in task.entries:
         _score_pair(task, listener, entries, references)
         tick()
-    mixture = references.of(remix_signal(task.protocol))
-    return task.song.name, fingerprint([ear.digest for ear in mixture])
+    return digests
 
 
 def _score_pair(

@@ -3,7 +3,7 @@
 import logging
 import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -33,7 +33,7 @@ _MOST_LISTENERS_IN_A_TASK = 16
 
 
 def score_submissions(
-    submissions: PathLike | Sequence[PathLike],
+    submissions: PathLike | Iterable[PathLike],
     dataset: Dataset,
     out: PathLike,
     *,
@@ -51,7 +51,7 @@ def score_submissions(
         In the order given. See `result.record.is_complete` and `result.problems`.
     """
     protocol, execution = protocol or load_protocol(), execution or Execution()
-    paths = [submissions] if isinstance(submissions, str | os.PathLike) else submissions
+    paths = [submissions] if isinstance(submissions, str | os.PathLike) else list(submissions)
     folders = _result_folders(paths, Path(out))
     _check_references(dataset, protocol)
     with ExitStack() as claims:
@@ -111,7 +111,7 @@ def _score(
 ) -> str:
     """Bring every stored outcome up to date, and return a digest of the items."""
     warm_up()
-    mixtures = run_tasks(
+    digests = run_tasks(
         score_task,
         _tasks(submissions, dataset, protocol, _listeners_in_a_task(dataset, execution)),
         description="Scoring",
@@ -124,7 +124,8 @@ def _score(
         name: [vars(ear) for ear in listener.audiograms]
         for name, listener in dataset.listeners.items()
     }
-    return fingerprint(dict(mixtures), audiograms)
+    songs = {song: digest for each in digests for song, digest in each.items()}
+    return fingerprint(songs, audiograms)
 
 
 def _listeners_in_a_task(dataset: Dataset, execution: Execution) -> int:
@@ -147,8 +148,8 @@ def _tasks(
     listeners = list(dataset.listeners.values())
     for song in dataset.songs.values():
         for start in range(0, len(listeners), size):
-            some = listeners[start : start + size]
-            yield ScoringTask(song, protocol, [(each, entries(song, each)) for each in some])
+            some = [(each, entries(song, each)) for each in listeners[start : start + size]]
+            yield ScoringTask(song, protocol, some, is_songs_first=start == 0)
 
 
 def _write_result(tables: ResultTables, items: str) -> Result:

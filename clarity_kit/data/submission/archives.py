@@ -23,10 +23,14 @@ from clarity_kit.data.submission.sources import Member, Parts, is_ignored, too_m
 
 MAX_ENTRY_BYTES = 200_000_000
 MAX_PATH_LENGTH = 1024
+MAX_PATH_PARTS = 32
 MAX_EXPANSION = 20  # FLAC hardly compresses.
 _FREE_EXPANSION_BYTES = 100_000_000
 _DIRECTORY_BYTES_PER_ENTRY = 400
 _MAX_TAR_HEADER_BYTES = 65_536
+_MAX_TAR_ATTRIBUTES = 100
+_MAX_TAR_PADDING_BYTES = 10_000_000
+_DEFLATE_OVERHEAD_BYTES = 1024
 _ZIP_ENTRY_SIGNATURE = b"PK\x01\x02"
 _ZIP_LOCAL_HEADER = struct.Struct("<26xHH")
 _ZIP_ENCRYPTED, _ZIP_UTF8 = 0x1, 0x800
@@ -41,7 +45,7 @@ class ArchiveSource:
 
     def __init__(self, path: Path, max_entries: int) -> None:
         self._folders: dict[Parts, dict[str, Member]] = {}
-        budget_bytes = _FREE_EXPANSION_BYTES + MAX_EXPANSION * path.stat().st_size
+        budget_bytes = _max_unpacked_bytes(path)
         for count, (name, member) in enumerate(_entries(path, max_entries), start=1):
             if count > max_entries:
                 raise too_many_entries(path, max_entries)
@@ -72,16 +76,25 @@ class ArchiveSource:
 
 def entry_parts(name: str, *, archive: Path) -> Parts:
     """Split an entry's name at either kind of slash, refusing one that leaves the archive."""
-    if len(name) > MAX_PATH_LENGTH:
-        raise _unsafe(archive, name[:60], f"has a path of over {MAX_PATH_LENGTH} characters")
-    parts = re.split(r"[/\\]", normal_name(name))
+    parts = re.split(r"[/\\]", normal_name(name[:MAX_PATH_LENGTH]))
+    if len(name) > MAX_PATH_LENGTH or len(parts) > MAX_PATH_PARTS:
+        cause = f"has a path of over {MAX_PATH_LENGTH} characters or {MAX_PATH_PARTS} parts"
+        raise _unsafe(archive, name[:60], cause)
     if re.match(r"[/\\]|[A-Za-z]:[/\\]", name) or ".." in parts:
         raise _unsafe(archive, name, "points outside the archive")
     return tuple(part for part in parts if part not in ("", "."))
 
 
+def _max_unpacked_bytes(archive: Path) -> int:
+    return _FREE_EXPANSION_BYTES + MAX_EXPANSION * archive.stat().st_size
+
+
 def _unsafe(archive: Path, name: str, cause: str) -> InputError:
-    return InputError(f"{archive} is refused: its entry {name!r} {cause}.")
+    return _refused(archive, f"its entry {name!r} {cause}")
+
+
+def _refused(archive: Path, cause: str) -> InputError:
+    return InputError(f"{archive} is refused: {cause}. Make it again with `clarity-kit pack`.")
 
 
 def _entries(path: Path, max_entries: int) -> Iterator[tuple[str, Member | None]]:
@@ -97,7 +110,8 @@ def _entries(path: Path, max_entries: int) -> Iterator[tuple[str, Member | None]
         raise
     except _DAMAGE + _MALFORMED as error:
         raise InputError(
-            f"{path} is cut short or damaged, or is not a .zip, .tar or .tar.gz ({error})."
+            f"{path} is cut short or damaged, or is not a .zip, .tar or .tar.gz ({error}). "
+            "Copy it again, or make it again with `clarity-kit pack`."
         ) from error
 
 
@@ -111,7 +125,7 @@ class _GuardedIndex:
 
     def read(self, size: int = -1) -> bytes:
         if size > self._max_bytes:
-            raise InputError(f"{self._path} is refused: its list of entries is far too large.")
+            raise _refused(self._path, "its list of entries is far too large")
         content: bytes = self._file.read(self._max_bytes if size < 0 else size)
         if content.count(_ZIP_ENTRY_SIGNATURE) > self._max_entries:
             raise too_many_entries(self._path, self._max_entries)
@@ -131,6 +145,8 @@ def _zip_entries(path: Path, max_entries: int) -> Iterator[tuple[str, Member | N
             raise _unsafe(path, name, "needs a password")
         if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise _unsafe(path, name, "is compressed with a method other than Deflate")
+        if entry.compress_size > 2 * entry.file_size + _DEFLATE_OVERHEAD_BYTES:
+            raise _unsafe(path, name, "takes far more room than its content")
         yield name, None if name.endswith(("/", "\\")) else _ZipMember(path, entry)
 
 
@@ -161,14 +177,25 @@ class _ZipMember:
 
 def _tar_entries(path: Path, *, is_gzip: bool) -> Iterator[tuple[str, Member | None]]:
     with gzip.open(path) if is_gzip else path.open("rb") as file:
-        limit = _MAX_TAR_HEADER_BYTES
+        limit, max_offset = _MAX_TAR_HEADER_BYTES, _max_unpacked_bytes(path)
         guarded = _GuardedIndex(file, path, max_bytes=limit, max_entries=limit)
         with tarfile.open(mode="r:", fileobj=cast(IO[bytes], guarded), encoding="utf-8") as tar:
             for entry in iter(tar.next, None):
                 if not entry.isdir() and (not entry.isfile() or entry.issparse()):
                     raise _unsafe(path, entry.name, "is a link or another special file")
+                if entry.offset_data > max_offset or len(entry.pax_headers) > _MAX_TAR_ATTRIBUTES:
+                    raise _refused(path, "its list of entries is far too large")
                 member = _TarMember(path, is_gzip, entry.offset_data, entry.size)
                 yield entry.name, None if entry.isdir() else member
+            _check_tar_end(file, tar.offset)
+
+
+def _check_tar_end(file: io.BufferedIOBase, offset: int) -> None:
+    """tarfile takes a damaged header for the end, and stops short of gzip's checksum."""
+    file.seek(offset)
+    padding = file.read(_MAX_TAR_PADDING_BYTES)
+    if not tarfile.BLOCKSIZE <= len(padding) < _MAX_TAR_PADDING_BYTES or padding.strip(b"\0"):
+        raise tarfile.ReadError("its entries do not reach its end")
 
 
 @dataclass(frozen=True, slots=True)

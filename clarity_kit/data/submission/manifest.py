@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,14 +12,17 @@ from pydantic_core import from_json
 from clarity_kit.core.errors import InputError
 from clarity_kit.data.files import decode_text
 from clarity_kit.data.models import StrictModel, validated
+from clarity_kit.data.names import MAX_NAME_BYTES
 from clarity_kit.data.records import RECORD_FILE, Record, parse_record
 from clarity_kit.data.submission.layout import OVER_FULL_SCALE, PAIRS_FILE, RunRecord
 from clarity_kit.data.submission.sources import Member
 from clarity_kit.data.tables import parse_rows
 
 MANIFEST_FILE = "manifest.json"
-MAX_MANIFEST_BYTES = 100_000_000
-MAX_RECORD_BYTES = 1_000_000
+MAX_RECORD_BYTES = 100_000
+_BYTES_PER_ENTRY = 200
+_VALUES_PER_ENTRY = 3
+_LONGEST_PAIR_KEY = 2 * MAX_NAME_BYTES + 1
 
 
 class PairEntry(StrictModel):
@@ -41,58 +45,76 @@ def pair_key(song: str, listener: str) -> str:
     return f"{listener}/{song}"
 
 
-def read_manifest(top_files: Mapping[str, Member], submission: Path) -> Manifest | None:
+def read_manifest(
+    top_files: Mapping[str, Member], submission: Path, *, max_entries: int
+) -> Manifest | None:
     """Read the manifest from the files of a submission's top folder, as plain data.
 
     Files of these names that other tools wrote are not ours, and give None.
     """
-    record = _own_json(top_files, RECORD_FILE, RunRecord, MAX_RECORD_BYTES, submission)
-    if record is not None:
+    folder = _TopFolder(top_files, submission, max_entries)
+    if (record := folder.own_json(RECORD_FILE, RunRecord)) is not None:
+        _check_size(record, {}, submission / RECORD_FILE)
         run = parse_record(record, RunRecord, source=submission / RECORD_FILE)
-        return Manifest(run=run, pairs=_pairs_of_run(top_files, submission))
-    packed = _own_json(top_files, MANIFEST_FILE, Manifest, MAX_MANIFEST_BYTES, submission)
-    if packed is None:
+        return Manifest(run=run, pairs=_pairs_of_run(folder))
+    if (packed := folder.own_json(MANIFEST_FILE, Manifest)) is None:
         return None
-    if len(json.dumps(packed.get("run"))) > MAX_RECORD_BYTES:
-        raise InputError(f"{submission}: the settings in {MANIFEST_FILE} are far too large.")
+    _check_size(packed.get("run"), packed.get("pairs"), submission / MANIFEST_FILE)
     return parse_record(packed, Manifest, source=submission / MANIFEST_FILE)
 
 
-def _own_json(
-    files: Mapping[str, Member], name: str, schema: type[Record], max_bytes: int, submission: Path
-) -> dict[str, Any] | None:
-    if name not in files:
-        return None
-    text = _text(files[name], max_bytes, submission / name)
-    try:
-        content = from_json(text, allow_inf_nan=False)
-    except ValueError as error:
-        raise InputError(f"{submission / name} is not valid JSON: {error}.") from error
-    is_own = isinstance(content, dict) and content.get("kind") == schema.default("kind")
-    return content if is_own else None
+@dataclass(frozen=True)
+class _TopFolder:
+    files: Mapping[str, Member]
+    submission: Path
+    max_entries: int
+
+    def own_json(self, name: str, schema: type[Record]) -> dict[str, Any] | None:
+        if name not in self.files:
+            return None
+        text = self.text(name, separators=",[{")
+        try:
+            content = from_json(text, allow_inf_nan=False)
+        except ValueError as error:
+            raise _unusable(self.submission / name, f"is not valid JSON: {error}") from error
+        is_own = isinstance(content, dict) and content.get("kind") == schema.default("kind")
+        return content if is_own else None
+
+    def text(self, name: str, *, separators: str) -> str:
+        """Count values before parsing them, as each takes far more memory than its text."""
+        path, member = self.submission / name, self.files[name]
+        if member.size > _BYTES_PER_ENTRY * self.max_entries:
+            raise _unusable(path, "is far too large")
+        try:
+            text = decode_text(member.read(), name=path)
+        except OSError as error:
+            raise _unusable(path, f"cannot be read: {error}") from error
+        if sum(map(text.count, separators)) > _VALUES_PER_ENTRY * self.max_entries:
+            raise _unusable(path, "is far too large")
+        return text
 
 
-def _pairs_of_run(files: Mapping[str, Member], submission: Path) -> dict[str, PairEntry]:
-    if PAIRS_FILE not in files:
+def _check_size(run: Any, pairs: Any, path: Path) -> None:
+    keys = pairs if isinstance(pairs, dict) else ()
+    if len(json.dumps(run)) > MAX_RECORD_BYTES or any(len(key) > _LONGEST_PAIR_KEY for key in keys):
+        raise _unusable(path, "is far too large")
+
+
+def _pairs_of_run(folder: _TopFolder) -> dict[str, PairEntry]:
+    if PAIRS_FILE not in folder.files:
         raise InputError(
-            f"{submission} has no {PAIRS_FILE}, so the run that wrote it did not finish. "
+            f"{folder.submission} has no {PAIRS_FILE}, so the run that wrote it did not finish. "
             "Run the same command again to resume."
         )
-    path = submission / PAIRS_FILE
-    lines = _text(files[PAIRS_FILE], MAX_MANIFEST_BYTES, path).splitlines()
+    path = folder.submission / PAIRS_FILE
     entries = {
         pair_key(row.get("song", ""), row.get("listener", "")): {
             "over_full_scale_share": row.get(OVER_FULL_SCALE) or None
         }
-        for row in parse_rows(lines, source=path)
+        for row in parse_rows(folder.text(PAIRS_FILE, separators=",\r\n"), source=path)
     }
     return validated(dict[str, PairEntry], entries, source=path)
 
 
-def _text(member: Member, max_bytes: int, path: Path) -> str:
-    if member.size > max_bytes:
-        raise InputError(f"{path} is over the limit of {max_bytes / 1e6:g} MB.")
-    try:
-        return decode_text(member.read(), name=path)
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error}.") from error
+def _unusable(path: Path, cause: str) -> InputError:
+    return InputError(f"{path} {cause}. Write it again with Clarity Kit, or leave it out.")

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from enum import Enum
 
 from clarity_kit.core.errors import InputError
+from clarity_kit.data.names import printable
+
+_LONGEST_DETAIL = 4000
 
 
 class Fault(Enum):
     """A kind of problem: its title, its remedy, and whether it makes a submission incomplete."""
 
-    REFUSED = ("The submission cannot be read", "Make it again with `clarity-kit pack`.", True)
+    REFUSED = ("The submission cannot be read", "None of it can be scored.", True)
     MISSING_PAIR = ("Missing pairs", "Run the recipe for them.", True)
     STALE_PAIR = (
         "Pairs left by an earlier run with other settings",
@@ -67,9 +70,7 @@ class Problem:
     detail: str
 
     def __post_init__(self) -> None:
-        # A stranger's file name may hold terminal escapes, or bytes that are not text.
-        printable = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in self.detail)
-        object.__setattr__(self, "detail", printable)
+        object.__setattr__(self, "detail", printable(self.detail, longest=_LONGEST_DETAIL))
 
 
 class InvalidFileError(InputError):

@@ -37,9 +37,12 @@ def submission_name(path: PathLike) -> str:
 def open_submission(path: PathLike, dataset: Dataset, protocol: Protocol) -> "Submission":
     """Open a folder, zip or tar. Raise `InputError` if none of it can safely be read."""
     name, path = submission_name(path), Path(path).absolute()
-    max_entries = max(MAX_ENTRIES, MAX_ENTRIES_PER_PAIR * dataset.pair_count)
-    source = (FolderSource if path.is_dir() else ArchiveSource)(path, max_entries)
+    source = (FolderSource if path.is_dir() else ArchiveSource)(path, _max_entries(dataset))
     return Submission(name, path, source, dataset, protocol)
+
+
+def _max_entries(dataset: Dataset) -> int:
+    return max(MAX_ENTRIES, MAX_ENTRIES_PER_PAIR * dataset.pair_count)
 
 
 class Submission:
@@ -60,7 +63,8 @@ class Submission:
         self._source, self._dataset, self._protocol = source, dataset, protocol
         self._lengths: dict[str, Lengths] = {}
         self._top, has_stem_files = self._survey()
-        self._manifest = read_manifest(source.files_in(self._top), path)
+        top_files = source.files_in(self._top)
+        self._manifest = read_manifest(top_files, path, max_entries=_max_entries(dataset))
         self.record = self._manifest.run if self._manifest else None
         self.has_stems = has_stem_files and (self.record is None or self.record.has_stems)
         stems = stem_signals(protocol) if self.has_stems else []
@@ -103,7 +107,7 @@ class Submission:
         if not tops:
             raise InputError(
                 f"{self.path} has no <listener>/<song>/ folder for these songs and listeners. "
-                "Check --data and --split."
+                "Check --data and --split, and that it does not hold another archive."
             )
         if len(tops) > 1:
             first, second, *_ = (repr("/".join(top) or ".") for top in tops)

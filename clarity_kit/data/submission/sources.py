@@ -48,6 +48,10 @@ def too_many_entries(path: Path, max_entries: int) -> InputError:
     return InputError(f"{path} has over {max_entries:,} entries. Keep only the submission in it.")
 
 
+def _refuse(error: OSError) -> None:
+    raise InputError(f"{error.filename} cannot be listed: {error.strerror}. Make it readable.")
+
+
 @dataclass(frozen=True, slots=True)
 class _File:
     path: str
@@ -67,7 +71,7 @@ class FolderSource:
     def paths(self) -> Iterator[Parts]:
         """Yield the path of every file."""
         entries = 0
-        for parent, folders, names in os.walk(self.root, followlinks=True):
+        for parent, folders, names in os.walk(self.root, onerror=_refuse, followlinks=True):
             parts = tuple(map(normal_name, Path(parent).relative_to(self.root).parts))
             entries += len(folders) + len(names)
             if entries > self.max_entries:
