@@ -10,10 +10,10 @@ NEGLIGIBLE_DIFFERENCE = 1e-4
 
 
 def shared_ranks(means: FloatArray, draws: FloatArray) -> list[int]:
-    """Rank each system as 1 plus the number that are clearly better.
+    """Rank by mean, starting a new rank only where all above are clearly better than all below.
 
     One system is clearly better than another if the 95% interval of their paired difference lies
-    above `NEGLIGIBLE_DIFFERENCE`. A system never ranks ahead of one with a higher mean.
+    above `NEGLIGIBLE_DIFFERENCE`. So two that cannot be told apart always share a rank.
 
     Parameters
     ----------
@@ -22,9 +22,14 @@ def shared_ranks(means: FloatArray, draws: FloatArray) -> list[int]:
     draws
         Bootstrap draws of those scores, shaped (systems, draws), on the same resamples.
     """
-    means, draws = np.asarray(means), np.asarray(draws)
+    best_first = np.argsort(-np.asarray(means))
+    draws = np.asarray(draws)[best_first]
     least_leads = np.array(
-        [np.quantile(draws - own, INTERVAL_QUANTILES[0], axis=1) for own in draws]
+        [np.quantile(own - draws, INTERVAL_QUANTILES[0], axis=1) for own in draws]
     )
-    clearly_better = np.sum(least_leads > NEGLIGIBLE_DIFFERENCE, axis=1)
-    return [1 + int(clearly_better[means >= mean].max()) for mean in means]
+    ranks, rank = [0] * len(draws), 1
+    for place, system in enumerate(best_first):
+        if (least_leads[:place, place:] > NEGLIGIBLE_DIFFERENCE).all():
+            rank = place + 1
+        ranks[system] = rank
+    return ranks

@@ -41,10 +41,7 @@ def test_pairing_separates_a_small_steady_gain_but_not_noise():
     assert shared_ranks(means, draws) == [1, 2, 2, 2, 5]
 
 
-def test_a_noisy_system_never_ranks_ahead_of_a_higher_mean():
+def test_systems_that_cannot_be_told_apart_always_share_a_rank():
     spread = np.linspace(-1, 1, 1000)
-    assert shared_ranks([0.9, 0.8, 0.7], [0.9 + 0 * spread, 0.8 + 0 * spread, 0.7 + spread]) == [
-        1,
-        2,
-        2,
-    ]
+    means, widths = np.array([0.2, 0.8, 0.7, 0.75, 0.99]), np.array([0, 0, 0, 0.1, 0])
+    assert shared_ranks(means, means[:, None] + widths[:, None] * spread) == [5, 2, 2, 2, 1]

@@ -3,16 +3,20 @@ import json
 import re
 import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
+import soundfile
 
 from clarity_kit import InputError
 from clarity_kit.challenge.leaderboard import write_leaderboard
 from clarity_kit.challenge.running.workflow import run_recipe
 from clarity_kit.challenge.scoring import score_submissions
+from clarity_kit.data.dataset import load_dataset
+from clarity_kit.data.protocol import load_protocol
 from clarity_kit.ratings.simulate import write_simulated_panel
 from clarity_kit.runner import Execution
-from tests.challenge.small_challenge import LEVELS, SONGS
+from tests.challenge.small_challenge import LEVELS, SONGS, song_folder, write_metadata
 
 AWKWARD = "=1+1 <img src=x onerror=alert(1)> $a_b$"
 
@@ -91,6 +95,74 @@ def test_unlike_results_are_ranked_apart(results, valid_submission, small_datase
     assert write_leaderboard(tmp_path / "r", tmp_path / "site").music["board"].nunique() == 3
 
 
+@pytest.fixture
+def score_doing_nothing(tmp_path):
+    def score(name, dataset, **options):
+        run_recipe("do_nothing", dataset, tmp_path / name, execution=Execution(1))
+        score_submissions(
+            tmp_path / name, dataset, tmp_path / "r", execution=Execution(1), **options
+        )
+
+    return score
+
+
+def test_other_stems_or_protocol_numbers_make_another_board(
+    small_root, tmp_path, score_doing_nothing
+):
+    root = shutil.copytree(small_root, tmp_path / "data")
+    dataset = load_dataset(root, "test").subset(max_songs=1, max_listeners=1)
+    score_doing_nothing("first", dataset)
+    lenient = load_protocol().model_copy(update={"length_tolerance_ms": 500})
+    score_doing_nothing("same_name_and_version", dataset, protocol=lenient)
+    shutil.copy(song_folder(root, SONGS[1]) / "bass.wav", song_folder(root, SONGS[0]))
+    score_doing_nothing("other_bass", dataset)
+    assert write_leaderboard(tmp_path / "r", tmp_path / "site").music["board"].nunique() == 3
+
+
+def test_two_tabs_cannot_be_subtracted_to_give_one_audiogram(
+    small_root, tmp_path, score_doing_nothing
+):
+    root = shutil.copytree(small_root, tmp_path / "data")
+    write_metadata(root, SONGS[:1], {f"L{level}": level for level in range(20, 24)})
+    score_doing_nothing("four", load_dataset(root, "test"))
+    score_doing_nothing("three", load_dataset(root, "test").subset(max_listeners=3))
+    write_leaderboard(tmp_path / "r", tmp_path / "site")
+    assert all_text(tmp_path / "site").count(">Threshold (dB HL)<") == 1
+
+
+def test_a_site_never_holds_the_results(results, tmp_path):
+    with pytest.raises(InputError, match="would publish the listeners' audiograms"):
+        write_leaderboard(shutil.copytree(results, tmp_path / "results"), tmp_path)
+    assert not (tmp_path / "index.html").exists()
+
+
+@pytest.mark.parametrize(("songs", "status", "rank"), [(2, "ranked", 1), (1, "unscored", 0)])
+def test_a_silent_mixture_is_left_out_of_the_ranking(
+    small_root, tmp_path, score_doing_nothing, songs, status, rank
+):
+    root = shutil.copytree(small_root, tmp_path / "data")
+    soundfile.write(song_folder(root, SONGS[0]) / "mixture.wav", np.zeros((66150, 2)), 44100)
+    dataset = load_dataset(root, "test").subset(max_songs=songs, max_listeners=1)
+    score_doing_nothing("plain", dataset)
+    run_recipe("nalr_only", dataset, tmp_path / "nalr", execution=Execution(1))
+    score_submissions(tmp_path / "nalr", dataset, tmp_path / "r", execution=Execution(1))
+    site = write_leaderboard(tmp_path / "r", tmp_path / "site")
+    assert site.music["status"].tolist() == [status] * 2
+    assert site.music["rank"].fillna(0).tolist() == [rank] * 2  # one pair tells none apart
+    assert "only one song or listener" in site.page.read_text()
+
+
+def test_what_a_submission_states_cannot_swamp_the_site(results, tmp_path):
+    path = shutil.copytree(results / "E001", tmp_path / "r" / "E001") / "record.json"
+    record = json.loads(path.read_text())
+    settings = {"k" * 20_000: dict.fromkeys(map(str, range(3000)), 1)}
+    record["run"] |= {"separator": "\x1b[2J" * 1000, "settings": settings}
+    path.write_text(json.dumps(record))
+    site = write_leaderboard(tmp_path / "r", tmp_path / "site")
+    assert site.music["separator"][0].isprintable()
+    assert len(all_text(tmp_path / "site")) < 1_000_000
+
+
 def test_a_half_scored_system_is_not_passed_over(results, tmp_path):
     (shutil.copytree(results, tmp_path / "r") / "E001" / "record.json").unlink()
     with pytest.raises(InputError, match="E001 has not been scored to the end"):
@@ -124,13 +196,16 @@ def test_the_site_works_offline_on_a_phone(site, browser):
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
 
     standings = page.locator("table").first
-    standings.get_by_role("button", name="Remix HAAQI").click()
-    *scores, unreadable = standings.locator("td:nth-child(4)").all_inner_texts()
+    heading = standings.get_by_role("button", name="Remix HAAQI")
+    assert heading.evaluate("button => button.getBoundingClientRect().right") <= 375
+    heading.click()
+    *scores, unreadable = standings.locator("td:nth-child(3)").all_inner_texts()
     assert (scores, unreadable) == (sorted(scores), "")
 
     standings.get_by_role("link", name=AWKWARD).click()
     assert page.locator("h1").inner_text() == AWKWARD
     assert page.get_by_role("cell", name=SONGS[1]).count() > 0
+    assert page.get_by_text("1 of 3").is_visible()
     assert page.get_by_text("separator.name").is_visible()
     assert all(url.startswith(("file:", "data:")) for url in requests)
     assert errors == []

@@ -23,11 +23,12 @@ from clarity_kit.core.listener import Listener
 from clarity_kit.core.ranking import shared_ranks
 from clarity_kit.core.severity import SEVERITY_GROUPS
 from clarity_kit.data.files import fingerprint
-from clarity_kit.data.submission.problems import Fault
+from clarity_kit.data.names import printable
 
 logger = logging.getLogger(__name__)
 
 RANKED = "ranked"
+_LONGEST_SEPARATOR = 100
 
 
 @dataclass(frozen=True)
@@ -50,9 +51,10 @@ class Board:
         """What the systems were scored on."""
         record = self.record
         data = "synthetic data" if record.synthetic else f"{record.split or 'all'} split"
+        items = f"{_counted(record.songs, 'song')} × {_counted(record.listeners, 'listener')}"
         return (
-            f"{record.protocol.label}, {data}, {record.songs} songs × {record.listeners} "
-            f"listeners (item set {record.items[:8]}), HAAQI version {record.metric_version}"
+            f"{record.protocol.label}, {data}, {items}, metric {record.metric_version} "
+            f"(set {_board_key(record)[:8]})"
         )
 
     @property
@@ -113,11 +115,12 @@ class Board:
 
     def _row(self, result: Result) -> dict[str, Any]:
         run = result.record.run
+        separator = (run.separator or "none") if run else "not stated"
         row = {
             "system": result.name,
             "status": status(result),
             "complete": result.record.is_complete,
-            "separator": (run.separator or "none") if run else "not stated",
+            "separator": printable(separator, longest=_LONGEST_SEPARATOR),
             **_estimate("remix", result, _grid(result, REMIX_SCORE), (0, 1)),
             **_estimate("stem", result, _grid(result, STEM_SCORE), (0, 1)),
         }
@@ -132,10 +135,9 @@ class Board:
             for result in self.results
             if status(result) == RANKED
         }
-        tables = {name: table for name, table in tables.items() if table.size}
         if any(np.isnan(table).any() for table in tables.values()):
             raise InputError("A complete system's scores.csv has gaps. Run `score` again.")
-        if not tables or self.record.songs * self.record.listeners == 1:
+        if all(table.size == 1 for table in tables.values()):
             return dict.fromkeys(tables, 1)
         means = np.array([table.mean() for table in tables.values()])
         draws = np.array([bootstrap.mean_draws(table) for table in tables.values()])
@@ -146,9 +148,7 @@ def group_into_boards(results: Sequence[Result], compare_with: Sequence[str] = (
     """Split results so that only like is ranked with like. The fullest board comes first."""
     groups: dict[str, list[Result]] = {}
     for result in results:
-        record = result.record
-        key = fingerprint(record.protocol.model_dump(), record.metric_version, record.items)
-        groups.setdefault(key, []).append(result)
+        groups.setdefault(_board_key(result.record), []).append(result)
     if len(groups) > 1:
         logger.warning(
             "The results differ in protocol, metric version or items, so they are ranked apart, "
@@ -158,14 +158,22 @@ def group_into_boards(results: Sequence[Result], compare_with: Sequence[str] = (
     return [Board(group, compare_with) for group in sorted(groups.values(), key=len, reverse=True)]
 
 
+def _board_key(record: ScoreRecord) -> str:
+    return fingerprint(record.protocol.model_dump(), record.metric_version, record.items)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
 def status(result: Result) -> str:
     """Return `RANKED`, or the reason why a system is not."""
     record = result.record
-    if Fault.REFUSED.name in record.faults:
-        return "unreadable"
     if not record.is_complete:
-        return "incomplete"
-    return "oracle" if record.run and record.run.uses_true_stems else RANKED
+        return record.status
+    if record.run and record.run.uses_true_stems:
+        return "oracle"
+    return RANKED if result.scores[REMIX_SCORE].count() else "unscored"
 
 
 def estimate_columns(prefix: str) -> tuple[str, str, str]:

@@ -11,21 +11,19 @@ from clarity_kit.challenge.leaderboard.board import (
 from clarity_kit.challenge.leaderboard.system_page import page_path
 from clarity_kit.challenge.scoring.results import REMIX_SCORE, STEM_SCORE
 from clarity_kit.core.listener import EARS
-from clarity_kit.core.severity import SEVERITY_GROUPS
 from clarity_kit.data.submission.layout import OVER_FULL_SCALE, REMIX
 from clarity_kit.report import Block, Link, Note, Section, Tab, Table, Text
-
-SMALLEST_GROUP_SHOWN = 3
 
 _UNRANKED = {
     "oracle": "Oracle systems were given the true stems. They are an upper bound, never ranked.",
     "incomplete": "Incomplete systems have missing or invalid files. Their means cover only the "
     "pairs that could be scored, and they are not ranked.",
     "unreadable": "Unreadable submissions could not be opened safely, and have no scores.",
+    "unscored": "Every mixture is silent, so no remix has a score.",
 }
 
 
-def music_tab(board: Board, standings: pd.DataFrame, *, title: str, show_listeners: bool) -> Tab:
+def music_tab(board: Board, standings: pd.DataFrame, *, title: str, listeners: Section) -> Tab:
     """Return the tab. `standings` are the board's, perhaps with rated quality added."""
     sections = [Section("Ranking", _ranking(board, standings))]
     if systems := standings["system"][standings["pairs_scored"] > 0].tolist():
@@ -34,7 +32,7 @@ def music_tab(board: Board, standings: pd.DataFrame, *, title: str, show_listene
             Section("By stem and ear", _by_stem_and_ear(board, systems)),
             Section("Loudness and clipping", _loudness_and_clipping(board, systems)),
         ]
-    return Tab(title, [*sections, Section("Listeners", _listeners(board, show_listeners))])
+    return Tab(title, [*sections, listeners])
 
 
 def _ranking(board: Board, standings: pd.DataFrame) -> list[Block]:
@@ -43,6 +41,8 @@ def _ranking(board: Board, standings: pd.DataFrame) -> list[Block]:
         blocks.append(Note("These songs and listeners are synthetic. They only show the workflow."))
     if "ratings_simulated" in standings and standings["ratings_simulated"].any():
         blocks.append(Note("The quality ratings are simulated. No listener gave them."))
+    if min(board.record.songs, board.record.listeners) == 1:
+        blocks.append(Note("With only one song or listener, these results say nothing of others."))
     blocks.append(_standings_table(standings))
     blocks += [Text(why) for status, why in _UNRANKED.items() if status in set(standings["status"])]
     if standings["pairs_scored"].any():
@@ -54,11 +54,11 @@ def _standings_table(standings: pd.DataFrame) -> Table:
     columns = {
         "Rank": standings["rank"],
         "System": [Link(name, page_path(name)) for name in standings["system"]],
-        "Separator": standings["separator"].map(plots.shortened),
         "Remix HAAQI": standings["remix_haaqi"],
         "Remix 95% interval": _intervals(standings, "remix", ".3f"),
         "Stem HAAQI": standings["stem_haaqi"],
         "Stem 95% interval": _intervals(standings, "stem", ".3f"),
+        "Separator": standings["separator"].map(plots.shortened),
     }
     if "quality" in standings:
         columns["Rated quality"] = standings["quality"]
@@ -67,8 +67,8 @@ def _standings_table(standings: pd.DataFrame) -> Table:
         columns["Not ranked"] = standings["status"].replace(RANKED, "")
     return Table(
         pd.DataFrame(columns),
-        "Ranked by mean remix HAAQI, from 0 to 1. A rank is 1 plus the number of systems that are "
-        "clearly better, so systems that cannot be told apart share one. Intervals come from a "
+        "Ranked by mean remix HAAQI, from 0 to 1. Systems that cannot be told apart share a rank, "
+        "so each is clearly better than all those ranked below it. Intervals come from a "
         "bootstrap over both songs and listeners.",
         formats={"Rated quality": ".1f"},
     )
@@ -114,7 +114,7 @@ def _by_stem_and_ear(board: Board, systems: list[str]) -> list[Block]:
     means = means.set_axis(list(columns), axis=1).dropna(axis=1, how="all")
     caption = "Mean HAAQI for each signal and ear. Systems that only remix have no stem scores."
     if silent := max(result.record.silent_references for result in board.results):
-        caption += f" {silent} cells of each system's scores are left out: the reference is silent."
+        caption += f" Up to {silent} of a system's scores are left out, as the reference is silent."
     return [Table(means.rename_axis("System").reset_index(), caption)]
 
 
@@ -151,37 +151,3 @@ def _side_by_side(panels: dict[str, pd.DataFrame], caption: str, format_: str) -
     ]
     table = pd.concat(frames, axis=1).rename_axis("System")
     return Table(table.reset_index(), caption, dict.fromkeys(table.columns, format_))
-
-
-def _listeners(board: Board, show_listeners: bool) -> list[Block]:
-    everyone = list(board.listeners.values())
-    groups = {name: [one for one in everyone if one.severity == name] for name in SEVERITY_GROUPS}
-    sizes = ", ".join(f"{len(members)} {name.lower()}" for name, members in groups.items())
-    blocks: list[Block] = [
-        Text(
-            f"Listeners are grouped by their better ear's mean threshold at 0.5, 1, 2 and 4 kHz, "
-            f"with cuts at 35 and 50 dB HL: {sizes}."
-        )
-    ]
-    smallest = 1 if show_listeners else SMALLEST_GROUP_SHOWN
-    if shown := {name: members for name, members in groups.items() if len(members) >= smallest}:
-        caption = "Mean audiogram of each group, over both ears, ± one standard deviation."
-        blocks.append(plots.audiogram_plot(shown, caption))
-    if any(0 < len(members) < smallest for members in groups.values()):
-        blocks.append(
-            Text(f"A group of under {smallest} has no audiogram here, since it would be someone's.")
-        )
-    return [*blocks, _audiogram_table(board)] if show_listeners else blocks
-
-
-def _audiogram_table(board: Board) -> Table:
-    frequencies = plots.AUDIOGRAM_FREQUENCIES_HZ
-    rows = [
-        [listener.name, listener.severity, ear, *audiogram.levels_at(frequencies)]
-        for listener in board.listeners.values()
-        for ear, audiogram in zip(EARS, listener.audiograms, strict=True)
-    ]
-    bands = [f"{frequency} Hz" for frequency in frequencies]
-    table = pd.DataFrame(rows, columns=["Listener", "Severity", "Ear", *bands])
-    caption = "Thresholds in dB HL, interpolated where not measured. This is health data."
-    return Table(table, caption, dict.fromkeys(bands, ".0f"))

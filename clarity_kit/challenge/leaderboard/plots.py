@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from clarity_kit.core.listener import Listener
+from clarity_kit.data.names import printable
 from clarity_kit.report import COLOURS, Plot, plot, series_style
 
 AUDIOGRAM_FREQUENCIES_HZ = (250, 500, 1000, 2000, 4000, 6000, 8000)
@@ -86,8 +87,7 @@ def _panels(
 
 def shortened(name: str) -> str:
     """Cut the middle from a long name; the ends are what tell a sweep's systems apart."""
-    half = _LONGEST_LABEL // 2
-    return name if len(name) <= _LONGEST_LABEL else f"{name[: half - 1]}…{name[-half:]}"
+    return printable(name, longest=_LONGEST_LABEL)
 
 
 def _size(panels: Mapping[str, pd.DataFrame], *, row_inches: float) -> tuple[float, float]:

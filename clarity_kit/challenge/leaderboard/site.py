@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from clarity_kit.challenge.leaderboard.board import Board, group_into_boards
+from clarity_kit.challenge.leaderboard.listeners import listeners_section
 from clarity_kit.challenge.leaderboard.music_tab import music_tab
 from clarity_kit.challenge.leaderboard.system_page import SYSTEMS_FOLDER, page_path, system_page
 from clarity_kit.challenge.scoring.results import SCORES_FILE, ScoreRecord, read_result
@@ -70,6 +71,8 @@ def write_leaderboard(
     """
     out, folders = Path(out), _result_folders(Path(results))
     boards = _boards(folders[_MUSIC_KIND], compare_with)
+    if not show_listeners:
+        _check_results_stay_private(boards, out)
     standings = _standings(boards, ratings)
     tabs = _music_tabs(boards, standings, show_listeners)
     music = pd.concat(standings, ignore_index=True) if boards else pd.DataFrame()
@@ -111,6 +114,15 @@ def _boards(folders: list[Path], compare_with: Sequence[str]) -> list[Board]:
     return group_into_boards(results, compare_with)
 
 
+def _check_results_stay_private(boards: list[Board], out: Path) -> None:
+    for result in (result for board in boards for result in board.results):
+        if not result.record.synthetic and result.folder.resolve().is_relative_to(out.resolve()):
+            raise InputError(
+                f"Publishing {out} would publish the listeners' audiograms in {result.folder}. "
+                "Give the site a folder of its own with --out."
+            )
+
+
 def _standings(boards: list[Board], ratings: PathLike | None) -> list[pd.DataFrame]:
     standings = [
         board.standings.assign(board=board.description, synthetic=board.record.synthetic)
@@ -140,11 +152,12 @@ def _rated_quality(ratings: PathLike, systems: list[str]) -> pd.DataFrame:
 def _music_tabs(
     boards: list[Board], standings: list[pd.DataFrame], show_listeners: bool
 ) -> list[Tab]:
-    titles = [f"Music, set {at + 1}" for at in range(len(boards))] if boards[1:] else ["Music"]
-    return [
-        music_tab(board, table, title=title, show_listeners=show_listeners)
-        for board, table, title in zip(boards, standings, titles, strict=False)
-    ]
+    tabs = []
+    for at, (board, table) in enumerate(zip(boards, standings, strict=True)):
+        title = f"Music {at + 1}" if len(boards) > 1 else "Music"
+        listeners = listeners_section(board, earlier=boards[:at], show_listeners=show_listeners)
+        tabs.append(music_tab(board, table, title=title, listeners=listeners))
+    return tabs
 
 
 def _write_system_pages(out: Path, boards: list[Board], show_listeners: bool) -> None:

@@ -2,19 +2,23 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import pandas as pd
 
-from clarity_kit.challenge.leaderboard.board import Board, status
+from clarity_kit.challenge.leaderboard.board import Board, estimate_columns
 from clarity_kit.challenge.scoring.results import REMIX_SCORE, STEM_SCORE, Result
 from clarity_kit.data.files import fingerprint
+from clarity_kit.data.names import printable
 from clarity_kit.data.submission.layout import OVER_FULL_SCALE
 from clarity_kit.data.submission.problems import Fault
 from clarity_kit.report import Block, Facts, Link, Note, Page, Section, Tab, Table, Text
 
 SYSTEMS_FOLDER = "systems"
 _WORST_ITEMS = 10
+_MOST_SETTINGS = 500
+_LONGEST_SETTING = 500
 _MEASURES = {
     REMIX_SCORE: "Remix HAAQI",
     STEM_SCORE: "Stem HAAQI",
@@ -33,7 +37,10 @@ def page_path(system: str) -> str:
 def system_page(board: Board, result: Result, *, show_listeners: bool) -> Page:
     """Return the page."""
     pairs = board.pairs[board.pairs["system"] == result.name].dropna(subset=REMIX_SCORE)
-    sections = [Section("How it was made", _settings(result))]
+    sections = [
+        Section("Standing", [_standing(board, result)]),
+        Section("How it was made", _settings(result)),
+    ]
     if result.record.faults:
         sections.append(Section("Problems", [_problems(result)]))
     if len(pairs):
@@ -41,18 +48,38 @@ def system_page(board: Board, result: Result, *, show_listeners: bool) -> Page:
         sections.append(Section("By song", [_by_song(pairs)]))
     lead: list[Block] = [
         Link("Back to the leaderboard", "../index.html"),
-        Text(f"Scored on {board.description}. Status: {status(result)}."),
+        Text(f"Scored on {board.description}."),
     ]
     if result.record.synthetic:
         lead.append(Note("These songs and listeners are synthetic."))
     return Page(result.name, [Tab(result.name, sections)], lead)
 
 
+def _standing(board: Board, result: Result) -> Facts:
+    row = board.standings.set_index("system").loc[result.name]
+    ranked = board.standings["rank"].count()
+    facts = {
+        "Rank": f"None: {row['status']}" if pd.isna(row["rank"]) else f"{row['rank']} of {ranked}"
+    }
+    for prefix in ("remix", "stem"):
+        mean, low, high = (row[column] for column in estimate_columns(prefix))
+        interval = "" if pd.isna(low) else f" ({low:.3f} to {high:.3f})"
+        if pd.notna(mean):
+            facts[f"{prefix.title()} HAAQI"] = f"{mean:.3f}{interval}"
+    return Facts(facts)
+
+
 def _settings(result: Result) -> list[Block]:
     if (run := result.record.run) is None:
         return [Text("The submission does not say.")]
-    facts = {"Recipe": run.recipe, "Clarity Kit": run.package_version}
-    return [Text("As the submission states it."), Facts(facts | dict(_flattened(run.settings)))]
+    stated = {"Recipe": run.recipe, "Clarity Kit": run.package_version}
+    stated |= islice(_flattened(run.settings), _MOST_SETTINGS)
+    facts = {_shown(name): _shown(value) for name, value in stated.items()}
+    return [Text("As the submission states it."), Facts(facts)]
+
+
+def _shown(value: object) -> str:
+    return printable(str(value), longest=_LONGEST_SETTING)
 
 
 def _flattened(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -71,13 +98,14 @@ def _problems(result: Result) -> Table:
     ]
     return Table(
         pd.DataFrame(rows, columns=["Problem", "Count", "Prevents ranking"]),
-        "`clarity-kit check` lists each one, with its remedy.",
+        "The command clarity-kit check lists each one, with its remedy.",
     )
 
 
 def _worst_items(pairs: pd.DataFrame, show_listeners: bool) -> Table:
-    labels = ["song", "listener", "severity"] if show_listeners else ["song", "severity"]
-    columns = {label: label.title() for label in labels} | _MEASURES
+    labels = ["listener", "severity"] if show_listeners else ["severity"]
+    columns = {"song": "Song", REMIX_SCORE: _MEASURES[REMIX_SCORE]}
+    columns |= {label: label.title() for label in labels} | _MEASURES
     worst = pairs.nsmallest(_WORST_ITEMS, REMIX_SCORE)[list(columns)].rename(columns=columns)
     caption = "The pairs of song and listener with the lowest remix HAAQI."
     return Table(worst.dropna(axis=1, how="all"), caption, _FORMATS)
