@@ -7,9 +7,12 @@ from scipy.ndimage import correlate1d, maximum_filter1d, uniform_filter1d
 
 from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError
+from clarity_kit.dsp.blocks import in_blocks
 
 _RELEASE_STEP_NEPERS = math.log(10) / 2  # 10 dB
 _INTERPOLATION_TAPS = 20
+_MOST_OVERSHOOT = 4  # No point between samples is this many times the largest sample.
+_SHORTEST_BLOCK = 1 << 15
 
 
 def limit(
@@ -48,20 +51,25 @@ def limit(
         The limited audio, in the same shape.
     """
     _check_settings(ceiling, lookahead_ms, release_ms)
-    magnitude = _true_magnitude(audio) if true_peak else np.abs(audio)
-    peak = magnitude.max(initial=0)
-    if not np.isfinite(peak):
+    peak = max(float(audio.max(initial=0)), -float(audio.min(initial=0)))
+    if not math.isfinite(peak):
         raise InputError("The audio has a NaN or infinite sample, so it cannot be limited.")
-    if peak <= ceiling:
-        return audio.copy()
-    if linked and audio.ndim > 1:
-        magnitude = magnitude.max(axis=-2, keepdims=True)
-    excess = np.log(np.maximum(magnitude, ceiling, dtype=np.float64) / ceiling)
-    released = _released(excess, release_ms * sample_rate / 1000)
-    reduction = _smoothed(released, lookahead_ms * sample_rate / 1000)
-    limited = audio * np.exp(-reduction, dtype=np.result_type(audio, np.float32))
-    # Only rounding error is left to remove.
-    return np.clip(limited, -ceiling, ceiling, out=limited)
+    lookahead, release = (ms * sample_rate / 1000 for ms in (lookahead_ms, release_ms))
+
+    def limited(block: FloatArray) -> FloatArray:
+        magnitude = _true_magnitude(block) if true_peak else np.abs(block)
+        if magnitude.max(initial=0) <= ceiling:
+            return block
+        if linked and block.ndim > 1:
+            magnitude = magnitude.max(axis=-2, keepdims=True)
+        excess = np.log(np.maximum(magnitude, ceiling, dtype=np.float64) / ceiling)
+        reduction = _smoothed(_released(excess, release), lookahead)
+        gain = np.exp(-reduction, dtype=np.result_type(block, np.float32))
+        return np.clip(block * gain, -ceiling, ceiling)  # Only rounding error is left to remove.
+
+    most_releases = math.log(max(_MOST_OVERSHOOT * peak / ceiling, 1)) / _RELEASE_STEP_NEPERS
+    margin = math.ceil(lookahead + most_releases * release) + _INTERPOLATION_TAPS
+    return in_blocks(limited, audio, block=max(_SHORTEST_BLOCK, 8 * margin), margin=margin)
 
 
 def _check_settings(ceiling: float, lookahead_ms: float, release_ms: float) -> None:

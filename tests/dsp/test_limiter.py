@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from clarity_kit.core.errors import InputError
+from clarity_kit.dsp import limiter
 from clarity_kit.dsp.limiter import limit
 from clarity_kit.dsp.loudness import true_peak
 
@@ -42,6 +43,16 @@ def test_output_is_the_input_turned_down_to_within_the_ceiling(audio, settings):
     assert np.abs(limited).max() <= settings["ceiling"]
     assert np.all((limited / audio > 0) & (limited / audio <= 1))
     np.testing.assert_array_equal(audio, original)
+
+
+@given(SETTINGS)
+def test_blocks_leave_no_seams(settings):
+    audio = np.random.default_rng(0).standard_t(2, (2, 20_000))
+    settings["release_ms"] /= 10
+    whole = limit(audio, sample_rate=RATE, **settings)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(limiter, "_SHORTEST_BLOCK", 1000)
+        np.testing.assert_allclose(limit(audio, sample_rate=RATE, **settings), whole, rtol=1e-9)
 
 
 @given(spiky_audio(), SETTINGS)

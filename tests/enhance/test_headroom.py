@@ -99,6 +99,13 @@ def test_odd_signals_of_any_length_come_out_within_full_scale(rate, samples, kin
     assert not remix[1].any()
 
 
+def test_blocks_leave_no_seams(monkeypatch):
+    audio = np.random.default_rng(0).standard_t(3, (2, 8 * FILE_RATE))
+    blockwise = fitted(audio)
+    monkeypatch.setitem(RECIPE.output[0].code.function.__globals__, "BLOCK_HOPS", 10_000)
+    np.testing.assert_allclose(blockwise, fitted(audio), atol=1e-5)
+
+
 def test_ear_that_fits_gets_the_prescription_exactly():
     audio = np.random.default_rng(0).normal(size=(2, FILE_RATE)).astype(np.float32)
     audio[0] *= 0.1

@@ -8,13 +8,13 @@ from scipy import fft
 
 from clarity_kit.core.arrays import FloatArray
 from clarity_kit.data.protocol import Protocol
+from clarity_kit.dsp.blocks import overlap_add, short_time_spectra
 from clarity_kit.enhance.contracts import Stems
 from clarity_kit.enhance.separators.base import Track, check_musdb_stems
 from clarity_kit.enhance.separators.chunks import Chunk, ChunkedSeparator, cad1_chunks
 
 _FRAME = 4096
-_HOPS_PER_FRAME = 4
-_HOP = _FRAME // _HOPS_PER_FRAME
+_HOP = _FRAME // 4
 _WINDOW = np.sin(np.pi * (np.arange(_FRAME, dtype=np.float32) + 0.5) / _FRAME)
 _MEDIAN_CELLS = 17
 _BASS_EDGE_HZ = 190
@@ -39,10 +39,10 @@ class Spectral(ChunkedSeparator):
 
 def separate_by_masks(audio: FloatArray, sample_rate: int) -> Stems:
     """Split stereo audio into bass, drums, other and vocals."""
-    spectra = _analysed(audio)
+    spectra = short_time_spectra(audio, _WINDOW, hop=_HOP)
     frequencies_hz = fft.rfftfreq(_FRAME, 1 / sample_rate).astype(np.float32)
     stems = {
-        name: _synthesised(spectra * mask, audio.shape[-1])
+        name: overlap_add(spectra * mask, _WINDOW, hop=_HOP, length=audio.shape[-1])
         for name, mask in _masks(spectra, frequencies_hz).items()
     }
     return stems | {"other": audio - sum(stems.values())}
@@ -76,18 +76,3 @@ def _median(values: FloatArray, *, axis: int) -> FloatArray:
     margins = [(size // 2, size // 2) if each == axis else (0, 0) for each in range(values.ndim)]
     windows = sliding_window_view(np.pad(values, margins, "symmetric"), size, axis=axis)
     return np.array([np.sort(row)[:, size // 2] for row in windows])
-
-
-def _analysed(audio: FloatArray) -> np.ndarray:
-    """Return the short-time spectra, shaped (channels, frames, frequencies)."""
-    padded = np.pad(audio, ((0, 0), (_FRAME - _HOP, _FRAME - 1)))
-    return fft.rfft(sliding_window_view(padded, _FRAME, axis=-1)[:, ::_HOP] * _WINDOW)
-
-
-def _synthesised(spectra: np.ndarray, length: int) -> FloatArray:
-    channels, count, _ = spectra.shape
-    frames = fft.irfft(spectra) * (_WINDOW * 2 / _HOPS_PER_FRAME)
-    hops = np.zeros((channels, count + _HOPS_PER_FRAME - 1, _HOP), np.float32)
-    for index in range(_HOPS_PER_FRAME):
-        hops[:, index : index + count] += frames[..., index * _HOP : (index + 1) * _HOP]
-    return hops.reshape(channels, -1)[:, _FRAME - _HOP :][:, :length]
