@@ -58,9 +58,10 @@ def enhance(
     ] = False,
 ) -> None:
     """Process one file for one listener. The result is no louder than the input."""
-    from clarity_kit.challenge.running.single_file import enhance_file, read_listener
+    from clarity_kit.challenge.running.single_file import enhance_file, only_listener
+    from clarity_kit.data.listeners import read_listener
 
-    person = read_listener(listeners_file, listener)
+    person = read_listener(listeners_file, listener) if listener else only_listener(listeners_file)
     enhance_file(
         source, out, person, recipe=recipe, overrides=overrides or (), full_level=full_level
     )

@@ -10,6 +10,7 @@ from scipy.special import i0
 from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError
 
+_ABSOLUTE_GATE_LUFS = -70
 _OVERSAMPLED_RATE = 176_400
 _REACH = 10  # samples on each side that an interpolated point depends on
 _STRIDE = 16
@@ -33,6 +34,20 @@ def loudness_lufs(audio: FloatArray, sample_rate: int) -> float | None:
         return None
     loudness = float(meter.integrated_loudness(channels.T))
     return loudness if math.isfinite(loudness) else None
+
+
+def momentary_powers(channel: FloatArray, sample_rate: int) -> FloatArray:
+    """Return 10^(LUFS/10) for each 0.4 s block of one channel. The channels' powers add."""
+    meter = pyloudnorm.Meter(sample_rate)
+    shortfall = max(0, math.ceil(meter.block_size * sample_rate) - len(channel))
+    meter.integrated_loudness(np.pad(channel, (0, shortfall)))
+    return 10 ** (np.array(meter.blockwise_loudness) / 10)
+
+
+def gated_power(powers: FloatArray) -> float:
+    """Return the mean of the momentary powers that pass BS.1770's two gates, or 0."""
+    audible = powers[powers >= 10 ** (_ABSOLUTE_GATE_LUFS / 10)]
+    return float(audible[audible > audible.mean() / 10].mean()) if audible.size else 0.0
 
 
 def true_peak(audio: FloatArray, sample_rate: int) -> float:

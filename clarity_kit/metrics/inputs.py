@@ -5,8 +5,8 @@ from numpy.typing import ArrayLike
 
 from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError
+from clarity_kit.data.audio import SAMPLE_RATE_RANGE
 
-SAMPLE_RATE_RANGE = (8_000, 384_000)
 _LARGEST_SAMPLE = float(np.finfo(np.float32).max)
 
 

@@ -84,6 +84,15 @@ def test_neither_ear_is_louder_than_the_input(tmp_path):
     assert -0.2 < gain_db(audio[1], enhanced(tmp_path, audio, listener=uneven)[1]) < 0.05
 
 
+def test_a_cymbal_over_bass_is_no_louder_than_the_inputs_loudest_moment(tmp_path):
+    audio = tone(80, 10, amplitude=0.05) + tone(4000, 10, amplitude=0.004)
+    audio[:, RATE : RATE + RATE // 2] += tone(4000, 0.5, amplitude=0.03)
+    before, after = pyloudnorm.Meter(RATE), pyloudnorm.Meter(RATE)
+    before.integrated_loudness(audio.T)
+    after.integrated_loudness(enhanced(tmp_path, audio).T)
+    assert -2 < max(after.blockwise_loudness) - max(before.blockwise_loudness) <= 0
+
+
 def test_full_level_keeps_the_prescription(tmp_path):
     audio = tone(2000, amplitude=0.01)
     output = enhanced(tmp_path, audio, full_level=True)

@@ -3,7 +3,7 @@ import pytest
 from scipy.signal import resample_poly
 
 from clarity_kit import InputError
-from clarity_kit.dsp.loudness import loudness_lufs, rms, true_peak
+from clarity_kit.dsp.loudness import gated_power, loudness_lufs, momentary_powers, rms, true_peak
 from tests.metrics.signals import noise
 
 
@@ -45,3 +45,11 @@ def test_rms_covers_every_channel():
 def test_nan_is_refused(measure):
     with pytest.raises(InputError, match="NaN"):
         measure(np.append(noise(48000), np.nan), 48000)
+
+
+def test_the_channels_momentary_powers_give_pyloudnorms_loudness():
+    steps = np.repeat([1, 0.05, 1e-5, 0.5], 8000)
+    audio = 0.1 * np.random.default_rng(0).normal(size=(2, len(steps))) * steps * [[1], [0.3]]
+    powers = sum(momentary_powers(channel, 8000) for channel in audio)
+    assert 10 * np.log10(gated_power(powers)) == pytest.approx(loudness_lufs(audio, 8000))
+    assert gated_power(powers * 1e-9) == 0

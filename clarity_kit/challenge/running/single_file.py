@@ -8,20 +8,21 @@ from pathlib import Path
 import numpy as np
 
 from clarity_kit.core.arrays import FloatArray
-from clarity_kit.core.errors import InputError, unknown_name
+from clarity_kit.core.errors import InputError
 from clarity_kit.core.listener import Listener
-from clarity_kit.data.audio import audio_info, encode_audio, read_stereo, write_audio
+from clarity_kit.data.audio import AudioInfo, audio_info, encode_audio, read_stereo, write_audio
 from clarity_kit.data.files import PathLike, existing_file
 from clarity_kit.data.listeners import read_listeners
 from clarity_kit.data.names import normal_name
-from clarity_kit.data.protocol import load_protocol
+from clarity_kit.data.protocol import Protocol, load_protocol
 from clarity_kit.data.songs import MIXTURE, Song
-from clarity_kit.dsp.loudness import loudness_lufs, rms
-from clarity_kit.enhance.recipe import load_recipe
+from clarity_kit.dsp.loudness import gated_power, momentary_powers, rms
+from clarity_kit.enhance.recipe import Recipe, load_recipe
 from clarity_kit.enhance.slot import SongSlot, check_inputs
 
 _MARGIN_DB = 0.01  # Covers the rounding to 16 bits.
 _MOST_ADJUSTMENTS = 4
+_SILENCE = 1e-20
 
 _logger = logging.getLogger(__name__)
 
@@ -52,32 +53,25 @@ def enhance_file(
     _check_destination(source, Path(out))
     loaded, song = load_recipe(recipe, overrides), _OneFile.at(source)
     check_inputs(loaded, [song], protocol)
-    slot = SongSlot(loaded, song, protocol, with_stems=False)
-    _, remix = next(slot.signals(listener, remix_rate=info.sample_rate, stem_rate=info.sample_rate))
-    remix = np.pad(remix[:, : info.frames], ((0, 0), (0, max(0, info.frames - remix.shape[-1]))))
-    if saturated := 0 if loaded.soft_clip else np.count_nonzero(np.abs(remix) > 1):
-        _logger.warning("%d samples were beyond full scale, and were clipped.", saturated)
-    remix = np.tanh(remix) if loaded.soft_clip else np.clip(remix, -1, 1)
-    down_db = 0.0 if full_level else _reduction_db(source, remix, info.sample_rate)
+    rate = info.sample_rate
+    original = None if full_level else _Levels.of(read_stereo(source, sample_rate=rate), rate)
+    remix = _remix(loaded, song, listener, protocol, info)
+    down_db = _Levels.of(remix, rate).excess_db_over(original) if original else 0.0
     if down_db:
         _logger.info("Turned down by %.1f dB, to be no louder than the input.", down_db)
-    write_audio(out, remix * 10 ** (-down_db / 20), sample_rate=info.sample_rate)
+    remix *= 10 ** (-down_db / 20)
+    write_audio(out, remix, sample_rate=rate)
     return down_db
 
 
-def read_listener(path: PathLike, name: str | None) -> Listener:
-    """Return one listener from a file of audiograms. A file with only one needs no name."""
-    listeners = read_listeners(path)
-    if name is None:
-        if len(listeners) > 1:
-            raise InputError(
-                f"{path} has {len(listeners)} listeners. Choose one, as in "
-                f"--listener {next(iter(listeners))}"
-            )
-        return next(iter(listeners.values()))
-    if normal_name(name) not in listeners:
-        raise unknown_name("listener", name, listeners)
-    return listeners[normal_name(name)]
+def only_listener(path: PathLike) -> Listener:
+    """Return the listener of a file that has only one."""
+    first, *others = read_listeners(path).values()
+    if others:
+        raise InputError(
+            f"{path} has {len(others) + 1} listeners. Choose one, as in --listener {first.name}"
+        )
+    return first
 
 
 @dataclass(frozen=True)
@@ -106,28 +100,51 @@ def _check_destination(source: Path, out: Path) -> None:
         raise InputError(f"{out} is the input, which would be lost. Choose another name.")
 
 
-def _reduction_db(source: Path, remix: FloatArray, sample_rate: int) -> float:
-    """Return the least reduction after which no measure of level is above the input's.
+def _remix(
+    recipe: Recipe, song: Song, listener: Listener, protocol: Protocol, info: AudioInfo
+) -> FloatArray:
+    """Return the remix within full scale, at the file's rate and length."""
+    slot = SongSlot(recipe, song, protocol, with_stems=False)
+    _, remix = next(slot.signals(listener, remix_rate=info.sample_rate, stem_rate=info.sample_rate))
+    remix = np.pad(remix[:, : info.frames], ((0, 0), (0, max(0, info.frames - remix.shape[-1]))))
+    if recipe.soft_clip:
+        return np.tanh(remix, out=remix)
+    if saturated := np.count_nonzero(np.abs(remix) > 1):
+        _logger.warning("%d samples were beyond full scale, and were clipped.", saturated)
+    return np.clip(remix, -1, 1, out=remix)
 
-    Loudness is gated, so it does not follow a gain exactly and is measured again.
-    """
-    limits_db, down_db = _levels_db(read_stereo(source, sample_rate=sample_rate), sample_rate), 0.0
-    for _ in range(_MOST_ADJUSTMENTS):
-        levels_db = _levels_db(remix * 10 ** (-down_db / 20), sample_rate)
-        excess_db = max(levels_db[name] - limits_db[name] for name in limits_db.keys() & levels_db)
-        if excess_db <= 0:
-            break
-        down_db += excess_db + _MARGIN_DB
-    return down_db
 
+@dataclass(frozen=True)
+class _Levels:
+    """Each ear's mean square, and its loudness in each 0.4 s block as a power."""
 
-def _levels_db(audio: FloatArray, sample_rate: int) -> dict[str, float]:
-    """Return the RMS level and the loudness, of both ears and of the louder one alone."""
-    ears_lufs = [lufs for ear in audio if (lufs := loudness_lufs(ear, sample_rate)) is not None]
-    levels = {
-        "rms": 20 * np.log10(max(rms(audio), 1e-10)),
-        "ear rms": 20 * np.log10(max(*map(rms, audio), 1e-10)),
-        "loudness": loudness_lufs(audio, sample_rate),
-        "ear loudness": max(ears_lufs, default=None),
-    }
-    return {name: float(level) for name, level in levels.items() if level is not None}
+    mean_squares: FloatArray
+    momentary: FloatArray
+
+    @classmethod
+    def of(cls, audio: FloatArray, sample_rate: int) -> "_Levels":
+        mean_squares = np.array([rms(ear) ** 2 for ear in audio])
+        return cls(mean_squares, np.array([momentary_powers(ear, sample_rate) for ear in audio]))
+
+    def excess_db_over(self, original: "_Levels") -> float:
+        """Return the least reduction after which no measure of level is above the original's.
+
+        Loudness is gated, so it does not follow a gain exactly and is measured again.
+        """
+        limits, down_db = original.powers(), 0.0
+        for _ in range(_MOST_ADJUSTMENTS):
+            excess = np.max(self.powers(down_db)[limits > 0] / limits[limits > 0])
+            if excess <= 1:
+                break
+            down_db += 10 * float(np.log10(excess)) + _MARGIN_DB
+        return down_db
+
+    def powers(self, down_db: float = 0) -> FloatArray:
+        """Return the mean square, loudness and loudest moment, of both ears and the louder one."""
+        scale = 10 ** (-down_db / 10)
+        squares, momentary = self.mean_squares * scale + _SILENCE, self.momentary * scale
+        both = momentary.sum(axis=0)
+        together = [squares.sum(), gated_power(both), both.max()]
+        return np.array(
+            [*together, squares.max(), max(map(gated_power, momentary)), momentary.max()]
+        )
