@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 import yaml
 from hydra import compose, initialize
 from hydra.core.config_store import ConfigStore
+from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
@@ -59,6 +60,10 @@ def expand_sweeps(overrides: Sequence[str]) -> list[list[str]]:
     """Return the overrides of each run that sweeps such as `a=1,2` and `b=range(3)` ask for."""
     with _explained():
         choices = [_choices(override) for override in overrides]
+    keys = [*map(override_key, overrides)]
+    for key, values in zip(keys, choices, strict=True):
+        if len(values) > 1 and keys.count(key) > 1:
+            raise InputError(f"{key} is swept, and is also given another time. Give it once.")
     runs = list(itertools.islice(itertools.product(*choices), MAX_SWEEP_RUNS + 1))
     if not 0 < len(runs) <= MAX_SWEEP_RUNS:
         raise InputError(f"A sweep must have 1 to {MAX_SWEEP_RUNS} runs. Check its values.")
@@ -96,8 +101,20 @@ def _overridden(base: Any, overrides: Sequence[str]) -> Any:
             raise _unknown_setting(key, known)
     lines = [str(_single(override).input_line) for override in overrides]
     ConfigStore.instance().store(name=_CONFIG_NAME, node=base)
-    with initialize(version_base="1.3"):
+    with _own_hydra():
         return OmegaConf.to_object(compose(_CONFIG_NAME, lines))
+
+
+@contextmanager
+def _own_hydra() -> Iterator[None]:
+    """Set aside the caller's Hydra, as under `@hydra.main`. A process can have only one."""
+    callers = GlobalHydra.instance().hydra
+    GlobalHydra.instance().clear()
+    try:
+        with initialize(version_base="1.3"):
+            yield
+    finally:
+        GlobalHydra.instance().hydra = callers
 
 
 def _unknown_setting(key: str, known: list[str]) -> InputError:

@@ -1,6 +1,8 @@
 from dataclasses import dataclass
 
 import pytest
+from hydra import initialize
+from hydra.core.global_hydra import GlobalHydra
 
 from clarity_kit.core.errors import InputError
 from clarity_kit.data.settings import compose_settings, compose_values, expand_sweeps, take_choice
@@ -28,6 +30,18 @@ def test_paths_and_commands_arrive_as_typed(text):
 def test_sweeps_multiply_and_lists_do_not():
     runs = expand_sweeps(["a=1,2", "b=[1,2]", "c=range(0,2)"])
     assert runs == [[f"a={a}", "b=[1,2]", f"c={c}"] for a in (1, 2) for c in (0, 1)]
+
+
+def test_a_later_value_cannot_silently_undo_a_sweep():
+    with pytest.raises(InputError, match="Give it once"):
+        expand_sweeps(["a=1,2", "a=3"])
+
+
+def test_overrides_work_inside_the_callers_own_hydra_application():
+    with initialize(version_base="1.3"):
+        callers = GlobalHydra.instance().hydra
+        assert compose_values(VALUES, ["model.order=2"])["model"]["order"] == 2
+        assert GlobalHydra.instance().hydra is callers
 
 
 def test_a_huge_sweep_is_refused():
