@@ -3,22 +3,32 @@
 import importlib.metadata
 import importlib.resources
 import importlib.util
+import os
+import re
 import sys
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from clarity_kit.core.errors import InputError, unknown_name
 from clarity_kit.data.bundled import bundled_folder
-from clarity_kit.data.files import PathLike, existing_file, file_digest, fingerprint, read_text
-from clarity_kit.data.names import is_clutter
+from clarity_kit.data.files import (
+    STATE_FOLDER,
+    PathLike,
+    existing_file,
+    file_digest,
+    fingerprint,
+    read_text,
+)
 from clarity_kit.data.settings import parse_values
 
 RECIPE_FILE = "recipe.yaml"
 ENTRY_POINT_GROUP = "clarity_kit.recipes"
 MUSIC_TRACK = "music"
+_LOG_SUFFIXES = (".log", ".txt", "")  # A step more likely writes these than reads them.
+_FOREIGN_MARKERS = {STATE_FOLDER, "pyvenv.cfg", "conda-meta"}
 
 
 def bundled_recipes() -> dict[str, Path]:
@@ -61,17 +71,41 @@ def read_recipe_file(folder: Path) -> dict[str, Any]:
     return {"track": MUSIC_TRACK} | parse_values(read_text(path), source=path)
 
 
-def recipe_code_digest(folder: Path) -> str:
-    """Return a digest of a recipe's Python files, and those of the packages beside them."""
-    packages = (marker.parent for marker in folder.glob("*/__init__.py"))
-    files = [*folder.glob("*.py"), *(path for each in packages for path in each.rglob("*.py"))]
-    return fingerprint(
-        {
-            path.relative_to(folder).as_posix(): file_digest(path)
-            for path in files
-            if not is_clutter(path.name)
-        }
-    )
+def recipe_code_digest(folder: Path, reference: str = RECIPE_FILE) -> str:
+    """Return a digest of the Python files under a recipe's folder, and around `file.py:name`."""
+    files = _files_around(folder, reference)
+    return _digest_of(folder, (path for path in files if path.suffix == ".py"))
+
+
+def named_files_digest(folder: Path, reference: str, settings: Any) -> str:
+    """Return a digest of the files, such as weights, that a recipe's code or settings quote."""
+    files = _files_around(folder, reference)
+    code = (path.read_text("utf-8", "replace") for path in files if path.suffix == ".py")
+    quoted = re.findall(r"""["']([^"'\n]+)(?=["'])""", "\n".join([*code, repr(settings)]))
+    named = {Path(text) for text in set(quoted) if Path(text).suffix not in _LOG_SUFFIXES}
+    names = {path.name for path in named}
+    found = named | {path for path in files if path.name in names}
+    return _digest_of(folder, (path for path in found if path.name != RECIPE_FILE))
+
+
+def _files_around(folder: Path, reference: str) -> set[Path]:
+    """Return the files under both folders, short of hidden ones, environments and our output."""
+    files, visited = set(), set()
+    for root in (folder, (folder / reference.partition(":")[0]).parent):
+        for parent, folders, names in os.walk(root, followlinks=True):
+            is_foreign = Path(parent) != root and _FOREIGN_MARKERS & {*folders, *names}
+            if is_foreign or (real := Path(parent).resolve()) in visited:
+                folders.clear()
+                continue
+            visited.add(real)
+            folders[:] = sorted(name for name in folders if name[0] != ".")
+            files |= {Path(parent, name) for name in names if name[0] != "."}
+    return files
+
+
+def _digest_of(folder: Path, files: Iterable[Path]) -> str:
+    present = filter(os.path.isfile, files)  # Unlike Path.is_file, it takes any text.
+    return fingerprint({os.path.relpath(path, folder): file_digest(path) for path in present})
 
 
 def describe_exception(error: BaseException, folder: Path) -> str:
@@ -86,7 +120,8 @@ def load_function(folder: Path, reference: str) -> Callable[..., Any]:
     """Load `file.py:name` from a recipe's folder. This runs the file."""
     file_name, _, name = reference.partition(":")
     path = existing_file(folder / file_name)
-    module_name = f"clarity_kit_recipe_{fingerprint(str(path), recipe_code_digest(folder))[:16]}"
+    version = fingerprint(str(path), recipe_code_digest(folder, reference))
+    module_name = f"clarity_kit_recipe_{version[:16]}"
     if module_name not in sys.modules:
         _import_file(path, module_name)
     members = vars(sys.modules[module_name])
@@ -125,9 +160,17 @@ def _siblings_importable(folder: Path) -> Iterator[None]:
     try:
         yield
     finally:
+        siblings = [name for name in set(sys.modules) - before if _is_from(folder, name)]
         sys.path.remove(str(folder))
         sys.dont_write_bytecode = writes_no_bytecode
-        for name in set(sys.modules) - before:
-            top = folder / name.partition(".")[0]
-            if top.with_suffix(".py").is_file() or (top / "__init__.py").is_file():
-                del sys.modules[name]
+        for name in siblings:
+            del sys.modules[name]
+
+
+def _is_from(folder: Path, module_name: str) -> bool:
+    """Tell whether a module is a file in the folder, or is part of a package there."""
+    top = module_name.partition(".")[0]
+    package_folders = getattr(sys.modules.get(top), "__path__", ())
+    return (folder / f"{top}.py").is_file() or (
+        (folder / top).is_dir() and str(folder / top) in package_folders
+    )

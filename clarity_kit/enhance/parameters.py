@@ -1,13 +1,14 @@
 """A function's keyword parameters are its settings: their names, types and defaults."""
 
 import inspect
+import math
 import os
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, create_model
+from pydantic import BaseModel, ConfigDict, Field, create_model
 from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from clarity_kit.core.errors import InputError, unknown_name
@@ -46,12 +47,13 @@ class Parameters:
         }
         return cls(place, folder, settings)
 
-    def with_defaults(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        """Return every setting as plain data. One with no default and no value is None."""
-        for name in given.keys() - self.settings.keys():
-            known = [f"{self.place}.{setting}" for setting in self.settings]
-            raise unknown_name("setting", f"{self.place}.{name}", known or ["(it has none)"])
-        return {name: self._default(each) for name, each in self.settings.items()} | dict(given)
+    def with_defaults(self, given: Mapping[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
+        """Return every option and setting as plain data. One with no default or value is None."""
+        defaults = {**options} | {name: self._default(each) for name, each in self.settings.items()}
+        for name in given.keys() - defaults.keys():
+            unknown = unknown_name("setting", str(name), defaults or ["(it has none)"])
+            raise InputError(f"Under {self.place}: {unknown}")
+        return defaults | dict(given)
 
     def arguments(self, values: Mapping[str, Any], typed_keys: Collection[str]) -> dict[str, Any]:
         """Check the values' types, and find the files that they name.
@@ -60,13 +62,21 @@ class Parameters:
         """
         for name, parameter in self.settings.items():
             if parameter.default is parameter.empty and values[name] is None:
-                raise InputError(f"{self.place}.{name} has no value. Give {self.place}.{name}=...")
-        chosen = {name: values[name] for name in self.settings}
+                raise self._no_value(name)
+        chosen = {
+            name: each.default if values[name] == self._default(each) else values[name]
+            for name, each in self.settings.items()
+        }
         checked = validated(self._schema(), chosen, source=f"The setting under {self.place}")
         return {
             name: self._located(name, value, typed_keys) if isinstance(value, Path) else value
             for name, value in checked
         }
+
+    def _no_value(self, name: str) -> InputError:
+        key = f"{self.place}.{name}"
+        instead = "" if self.place == "separator" else f", or ask for one of {', '.join(SUPPLIED)}"
+        return InputError(f"{key} has no value. Give {key}=VALUE{instead}.")
 
     def _schema(self) -> type[BaseModel]:
         fields: dict[str, Any] = {
@@ -78,6 +88,8 @@ class Parameters:
         default = parameter.default
         if isinstance(default, Path) and default.is_absolute():
             return os.path.relpath(default, self.folder)
+        if isinstance(default, dict):  # Keys such as frequencies stay numbers.
+            return {key: to_jsonable_python(value) for key, value in default.items()}
         return None if default is parameter.empty else to_jsonable_python(default)
 
     def _located(self, name: str, path: Path, typed_keys: Collection[str]) -> Path:
@@ -105,18 +117,23 @@ def content_digest(path: Path) -> str:
 
 
 def _can_be_set(parameter: inspect.Parameter) -> bool:
-    """Leave out `*args`, `**kwargs`, and any default that YAML could not hold."""
-    if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+    """Leave out `*args`, `**kwargs`, `_private`, and any default that YAML could not hold."""
+    if (
+        parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+        or parameter.name[0] == "_"
+    ):
         return False
     try:
         to_jsonable_python(None if parameter.default is parameter.empty else parameter.default)
-    except PydanticSerializationError:
+    except (PydanticSerializationError, UnicodeDecodeError):
         return False
     return True
 
 
 def _type_of(parameter: inspect.Parameter) -> Any:
     """Return the annotation, or else what the default suggests."""
+    if isinstance(parameter.default, float) and math.isinf(parameter.default):
+        return Annotated[float, Field(allow_inf_nan=True)]
     if parameter.annotation is not parameter.empty:
         return parameter.annotation | None if parameter.default is None else parameter.annotation
     suggested = ((bool, bool), (int, int | float), (float, float), (Path, Path))

@@ -17,7 +17,6 @@ from clarity_kit.data.recipes import (
     RECIPE_FILE,
     find_recipe,
     read_recipe_file,
-    recipe_code_digest,
 )
 from clarity_kit.data.settings import compose_values, override_key, take_choice
 from clarity_kit.enhance.parameters import Parameters
@@ -26,6 +25,7 @@ from clarity_kit.enhance.step import Code, Step, check_signal_parameter
 from clarity_kit.enhance.steps.context import context_seconds_of
 
 STAGES = ("remix", "amplify", "output")
+_OPTION_HOMES = {"gives_stems": "slot", "remix_only": "amplify"}
 _NO_SEPARATOR = ("none", "None")
 _Steps = dict[str, dict[str, Any] | None] | None
 
@@ -77,7 +77,7 @@ def load_recipe(name_or_folder: PathLike, overrides: Sequence[str] = ()) -> Reci
     """Load a recipe by name or folder, with `key=value` overrides. This imports its code."""
     folder = find_recipe(name_or_folder)
     chosen_separator, overrides = take_choice("separator", overrides)
-    loader = _Loader(folder, recipe_code_digest(folder), [*map(override_key, overrides)])
+    loader = _Loader(folder, [*map(override_key, overrides)])
     defaults = loader.defaults(_read(folder), chosen_separator)
     name = folder.name if Path(name_or_folder).exists() else str(name_or_folder)
     recipe = loader.recipe(name, compose_values(defaults, overrides))
@@ -94,13 +94,21 @@ def _read(folder: Path) -> _RecipeFile:
         )
     for key in content.keys() - _RecipeFile.model_fields.keys():
         raise InputError(f"{path}: {unknown_name('key', str(key), _RecipeFile.model_fields)}")
+    for stage in STAGES:
+        steps = content.get(stage) or {}
+        if not isinstance(steps, dict) or not all(
+            isinstance(x, dict | None) for x in steps.values()
+        ):
+            raise InputError(
+                f"{path}: under `{stage}:`, give each step a line of its own with no dash, and "
+                "its settings in braces or further indented, as in `gain: {gain_db: 3}`."
+            )
     return validated(_RecipeFile, content, source=path)
 
 
 @dataclass(frozen=True)
 class _Loader:
     folder: Path
-    code_digest: str
     typed_keys: list[str]
 
     def defaults(self, file: _RecipeFile, chosen_separator: str | None) -> dict[str, Any]:
@@ -139,7 +147,7 @@ class _Loader:
         )
 
     def _code(self, reference: str) -> Code:
-        return Code(reference, self.folder, self.code_digest)
+        return Code.at(reference, self.folder)
 
     def _parameters(self, function: Any, place: str) -> Parameters:
         return Parameters.of(function, place=place, folder=self.folder)
@@ -150,12 +158,10 @@ class _Loader:
         parameters = self._parameters(code.function, place)
         for name in parameters.settings.keys() & _StepOptions.model_fields.keys():
             raise InputError(f"{name!r} is a key of every step. Rename it in {code.reference}.")
-        if "gives_stems" in given and place != "slot":
-            raise InputError(f"{place}.gives_stems is only for `slot:`. Remove it.")
-        defaults = {"step": code.reference, "enabled": True}
-        options = defaults if code.is_built_in else defaults | {"context_seconds": None}
-        settings = {key: given[key] for key in given if key not in _StepOptions.model_fields}
-        return options | given | parameters.with_defaults(settings)
+        for name in given.keys() & _unused_options(place):
+            raise InputError(f"{place}.{name} is only for `{_OPTION_HOMES[name]}:`. Remove it.")
+        unset = _StepOptions(step=code.reference).model_dump(exclude=_unused_options(place))
+        return parameters.with_defaults(given, options=unset)
 
     def _steps(self, stage: str, steps: _Steps) -> tuple[Step, ...]:
         built = (
@@ -186,7 +192,7 @@ class _Loader:
             raise InputError(f"The separator in {self.folder / RECIPE_FILE} needs a `name:`.")
         if (name := str(given.pop("name"))) in _NO_SEPARATOR:
             return None
-        return {"name": name} | self._separator_parameters(name).with_defaults(given)
+        return {"name": name} | self._separator_parameters(name).with_defaults(given, options={})
 
     def _separator_parameters(self, name: str) -> Parameters:
         code = self._code(name)
@@ -205,6 +211,10 @@ class _Loader:
         if code.is_built_in:
             return SEPARATORS[code.reference](**arguments)
         return OwnSeparator(Step("separator", code, arguments, math.inf))
+
+
+def _unused_options(place: str) -> set[str]:
+    return {name for name, home in _OPTION_HOMES.items() if home != place.partition(".")[0]}
 
 
 def _options(place: str, values: dict[str, Any]) -> _StepOptions:

@@ -13,7 +13,12 @@ from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError, unknown_name
 from clarity_kit.core.listener import Listener
 from clarity_kit.core.seeds import seed_for
-from clarity_kit.data.recipes import describe_exception, load_function, recipe_code_digest
+from clarity_kit.data.recipes import (
+    describe_exception,
+    load_function,
+    named_files_digest,
+    recipe_code_digest,
+)
 from clarity_kit.enhance.parameters import SIGNALS, SUPPLIED, identity_of
 from clarity_kit.enhance.steps import STEPS
 from clarity_kit.enhance.steps.filters import Filter, nalr_design
@@ -28,12 +33,18 @@ class Code:
 
     reference: str
     folder: Path
-    digest: str
+    digest: str | None
+
+    @classmethod
+    def at(cls, reference: str, folder: Path) -> "Code":
+        """Note the code as it is now."""
+        digest = recipe_code_digest(folder, reference) if ":" in reference else None
+        return cls(reference, folder, digest)
 
     @property
     def is_built_in(self) -> bool:
         """Tell a library step from a recipe's own."""
-        return ":" not in self.reference
+        return self.digest is None
 
     @property
     def function(self) -> Callable[..., Any]:
@@ -50,7 +61,7 @@ def _function_of(code: Code) -> Callable[..., Any]:
                 "Name a function of your own as `step: file.py:function`."
             )
         return STEPS[code.reference]
-    if recipe_code_digest(code.folder) != code.digest:
+    if recipe_code_digest(code.folder, code.reference) != code.digest:
         raise InputError(f"The code in {code.folder} changed during the run. Run it again.")
     return load_function(code.folder, code.reference)
 
@@ -90,9 +101,9 @@ class Step:
 
     def identity(self) -> list[Any]:
         """Return plain data that changes with the step's code, settings and files."""
-        code = [self.code.reference, None if self.code.is_built_in else self.code.digest]
-        options = [self.place, str(self.context_seconds), self.remix_only]
-        return [*code, *options, identity_of(self.arguments)]
+        code, options = self.code, [self.place, str(self.context_seconds), self.remix_only]
+        files = code.digest and named_files_digest(code.folder, code.reference, self.arguments)
+        return [code.reference, code.digest, files, *options, identity_of(self.arguments)]
 
     def __call__(self, signal: Any, item: Item) -> Any:
         """Call the function. A recipe's own gets a copy, which it may change."""
@@ -100,6 +111,8 @@ class Step:
         given = signal if self.code.is_built_in else _copied(signal)
         try:
             return self.code.function(given, **supplied, **self.arguments)
+        except InputError as error:
+            raise self.mistake(item, str(error)) from error
         except (Exception, SystemExit) as error:
             cause = describe_exception(error, self.code.folder)
             raise self.mistake(item, f"it raised {cause}") from error

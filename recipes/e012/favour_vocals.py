@@ -1,6 +1,6 @@
 """E012's remix, from the library's steps."""
 
-from clarity_kit.core.listener import Listener
+from clarity_kit import Listener
 from clarity_kit.enhance.contracts import Stems
 from clarity_kit.enhance.steps import stem_compressor, stem_gains
 

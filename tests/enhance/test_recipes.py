@@ -50,13 +50,17 @@ def test_a_mistake_names_the_step_song_and_listener(body, cause, folder, data, o
     [
         ("amplfy: {}", [], "Did you mean 'amplify'"),
         ("amplify: {nal: }", [], "Did you mean 'nalr'"),
-        ("amplify: {nalr: {ordr: 2}}", [], "Did you mean 'amplify.nalr.order'"),
+        ("amplify: {nalr: {ordr: 2}}", [], "Under amplify.nalr.*Did you mean 'order'"),
+        ("amplify: {nalr: {remix-only: true}}", [], "Did you mean 'remix_only'"),
+        ("output: {gain: {remix_only: true}}", [], "only for `amplify:`"),
+        ("amplify:\n  nalr:\n  order: 440", [], "further indented"),
+        ("amplify: {a: {step: 'own.py:rated'}}", [], "sr has no value.*sample_rate"),
         ("amplify: {nalr: }", ["amplify.nalr.ordr=2"], "Did you mean 'amplify.nalr.order'"),
         ("amplify: {nalr: }", ["amplify.nalr.order=221"], "order.*multiple of 2"),
         ("amplify: {gain: }", ["amplify.gain.gain_db=loud"], "gain_db.*valid number"),
         ("amplify: {gain: }", ["amplify.gain.gain_db=nan"], "gain_db"),
         ("amplify: {gain: }", ["amplify.gain.step=nalr"], "cannot be overridden"),
-        ("amplify: [nalr]", [], "amplify"),
+        ("amplify: [nalr]", [], "under `amplify:`.*no dash"),
         ("amplify:\n  gain: {}\n  gain: {gain_db: 3}", [], "duplicate key gain"),
         ("amplify: {stem_gains: }", [], "Move it under `remix:`"),
         ("amplify: {gain: {gives_stems: true}}", [], "only for `slot:`"),
@@ -80,7 +84,8 @@ def test_a_faulty_recipe_is_refused_on_loading(yaml, overrides, message, folder)
     write_recipe(
         folder,
         yaml,
-        "def mine(audio): return audio\ndef odd(x): ...\ndef clash(audio, step=1): ...",
+        "def mine(audio): return audio\ndef odd(x): ...\ndef clash(audio, step=1): ...\n"
+        "def rated(audio, sr): ...",
     )
     with pytest.raises(InputError, match=message):
         load_recipe(folder, overrides)
@@ -100,6 +105,64 @@ def test_a_default_is_a_setting_and_a_step_may_work_in_place(folder, data, out, 
         json.loads((out / "record.json").read_text())["settings"]["amplify"]["mine"]["factor"]
         == 0.5
     )
+
+
+def test_defaults_reach_a_function_as_it_wrote_them(folder, data, out):
+    code = """
+        def mine(audio, gains={250: 3}, edges=(1, 2), most=float("inf"), _memo=None):
+            assert (gains, edges, most) == ({250: 3}, (1, 2), float("inf"))
+            return audio
+    """
+    assert run(write_recipe(folder, ONE_STEP, code), data, out).made == 4
+
+
+def test_a_library_steps_options_can_be_overridden():
+    overrides = ["amplify.nalr.remix_only=true", "amplify.nalr.context_seconds=2"]
+    (step,) = load_recipe("nalr_only", overrides).amplify
+    assert (step.remix_only, step.context_seconds) == (True, 2)
+
+
+@pytest.mark.parametrize(
+    ("step", "code", "edited"),
+    [
+        ("source/steps.py:mine", "", "source/steps.py"),
+        ("../common/steps.py:mine", "", "../common/steps.py"),
+        ("own.py:mine", "from plain_folder.steps import mine", "plain_folder/steps.py"),
+    ],
+)
+def test_an_edit_outside_the_top_folder_is_noticed(step, code, edited, folder, data, out):
+    write_recipe(folder, f"amplify: {{mine: {{step: '{step}'}}}}", code)
+    (folder / edited).parent.mkdir()
+    (folder / "loop").symlink_to(folder)
+    for factor, made in ((1, 4), (1, 0), (0, 4)):
+        (folder / edited).write_text(f"def mine(audio): return audio * {factor}")
+        assert run(folder, data, out).made == made
+    assert not read_signal(out, "remix").any()
+
+
+@pytest.mark.parametrize("source", ["Path(__file__).parent / 'weights.npy'", "weights"])
+def test_retrained_weights_are_noticed_without_an_annotation(source, folder, data, out):
+    code = f"""
+        from pathlib import Path
+        def split(audio, weights=""):
+            return dict.fromkeys(["bass", "drums", "other", "vocals"], audio * np.load({source}))
+    """
+    write_recipe(folder, "separator: own.py:split", code)
+    path = (folder.parent if source == "weights" else folder) / "weights.npy"
+    overrides = [f"separator.weights={path}"] if source == "weights" else []
+    for factor, made in ((1.0, 4), (1.0, 0), (0.0, 4)):
+        np.save(path, factor)
+        assert run(folder, data, out, *overrides).made == made
+    assert not read_signal(out, "remix").any()
+
+
+def test_output_logs_and_environments_in_the_recipes_folder_change_nothing(folder, data):
+    write_recipe(folder, ONE_STEP, "NAMES = 'run.log', 'pairs.csv'\ndef mine(audio): return audio")
+    run(folder, data, folder / "out")
+    (folder / "env").mkdir()
+    for name in ("run.log", "env/pyvenv.cfg", "env/package.py"):
+        (folder / name).touch()
+    assert run(folder, data, folder / "out").made == 0
 
 
 def test_the_tail_of_a_full_convolution_is_dropped(folder, data, out, untouched):

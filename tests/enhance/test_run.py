@@ -49,6 +49,15 @@ def test_the_record_and_the_list_of_pairs(data, out):
     assert shares["first", "worse"] == pytest.approx(saturated, abs=1e-3)
 
 
+def test_a_submission_that_another_tool_made_is_not_overwritten(data, out):
+    theirs = out / "worse" / "second" / "worse_second_remix.flac"
+    theirs.parent.mkdir(parents=True)
+    theirs.write_bytes(b"days of work")
+    with pytest.raises(InputError, match="choose another folder"):
+        run("do_nothing", data, out)
+    assert theirs.read_bytes() == b"days of work"
+
+
 def test_only_what_changed_is_redone(data, out, tmp_path):
     def made(*overrides):
         return run("baseline", data, out, ORACLE, *overrides).made

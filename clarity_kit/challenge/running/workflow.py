@@ -15,7 +15,7 @@ from clarity_kit.data.files import STATE_FOLDER, PathLike, fingerprint
 from clarity_kit.data.names import children
 from clarity_kit.data.protocol import Protocol, load_protocol
 from clarity_kit.data.records import RECORD_FILE, write_record
-from clarity_kit.data.submission.layout import PAIRS_COLUMNS, PAIRS_FILE, RunRecord
+from clarity_kit.data.submission.layout import PAIRS_COLUMNS, PAIRS_FILE, RunRecord, remix_signal
 from clarity_kit.data.tables import write_rows
 from clarity_kit.enhance.recipe import Recipe, load_recipe
 from clarity_kit.enhance.slot import check_inputs
@@ -85,7 +85,7 @@ class Run:
     def write(self, out: PathLike, execution: Execution | None) -> RunSummary:
         """Make the pairs that are not already in `out`."""
         folder = Path(out)
-        with claim_folder(folder, kind="submission") as scratch:
+        with claim_folder(folder, kind="submission", writes=self._file_names()) as scratch:
             maker = PairMaker(
                 self._recipe,
                 self._protocol,
@@ -103,6 +103,16 @@ class Run:
             song_keys = {task.song.name: task.key for task in tasks}
             write_rows(folder / PAIRS_FILE, PAIRS_COLUMNS, self._rows(maker, song_keys))
         return RunSummary(folder, made, self._dataset.pair_count - made)
+
+    def _file_names(self) -> list[str]:
+        """Return what must not be overwritten in a folder that another tool made."""
+        pairs = (
+            PairFolder(Path(), self._protocol, song.name, listener.name)
+            for song, listener in self._dataset.pairs()
+        )
+        remix = remix_signal(self._protocol)
+        remixes = (pair.path / remix.audio_file(pair.listener, pair.song) for pair in pairs)
+        return [PAIRS_FILE, *map(str, remixes)]
 
     def _key(self) -> str:
         """Return a digest of everything that all pairs depend on."""

@@ -4,7 +4,7 @@ A step's first parameter is `stems` (a dict of audio) or `audio`. It may also as
 `sample_rate`, `mixture` or `rng`. Its other parameters are settings.
 """
 
-from clarity_kit.core.listener import Listener
+from clarity_kit import Listener
 from clarity_kit.enhance.contracts import Stems
 
 
