@@ -28,7 +28,7 @@ def _adaptation_modes() -> tuple[tuple[float, ...], tuple[float, ...]]:
     36.75 u₁[n] − 0.5 u₂[n] = 0.25 S[n] + 36 u₁[n−1] and −0.25 u₁[n] + 480.5 u₂[n] = 480 u₂[n−1].
     """
     inverse = np.linalg.inv([[36.75, -0.5], [-0.25, 480.5]])
-    poles, modes = np.linalg.eig(inverse * [36, 480])
+    poles, modes = map(np.real, np.linalg.eig(inverse * [36, 480]))
     weights = modes[0] * np.linalg.solve(modes, 0.25 * inverse[:, 0])
     rounded = poles.astype(np.float32).astype(float)  # the weights keep the steady state exact
     return tuple(rounded), tuple(weights * (1 - rounded) / (1 - poles))
