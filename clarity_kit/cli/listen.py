@@ -1,5 +1,6 @@
 """`clarity-kit listen`: listening tests in the browser."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +12,7 @@ from clarity_kit.cli.printing import print_table
 app = typer.Typer(help="Run listening tests in the browser.")
 
 Study = Annotated[Path, typer.Argument(metavar="STUDY", help="A study's folder.")]
+Studies = Annotated[list[Path], typer.Argument(metavar="STUDY...", help="Studies' folders.")]
 Out = Annotated[Path, typer.Option("--out", metavar="STUDY", help="A new folder for the study.")]
 Test = Annotated[str, typer.Option("--test", metavar="TEST", help="A definition's name or file.")]
 Seed = Annotated[
@@ -117,7 +119,7 @@ def definition(
 
 @app.command()
 def serve(
-    studies: Annotated[list[Path], typer.Argument(metavar="STUDY...", help="Studies' folders.")],
+    studies: Studies,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free port.")] = 8000,
 ) -> None:
@@ -142,18 +144,18 @@ def progress(study: Study) -> None:
 
 @app.command()
 def export(
-    study: Study,
+    studies: Studies,
     out: Annotated[Path, typer.Option(metavar="FILE.csv", help="The table to write.")],
 ) -> None:
     """Write the responses so far, for `ratings report` or `esr train --trials`."""
     from clarity_kit.listening.results import export_responses
 
-    typer.echo(f"Wrote {export_responses(study, out)} responses to {out}.", err=True)
+    typer.echo(f"Wrote {export_responses(studies, out)} responses to {out}.", err=True)
 
 
 def _report_study(out: Path, participants: int) -> None:
     typer.echo(
         f"Made the study. Participants: {participants}, with private links in {out / 'links.csv'}."
-        f"\nNext: clarity-kit listen serve {out}",
+        f"\nNext: clarity-kit listen serve {shlex.quote(str(out))}",
         err=True,
     )

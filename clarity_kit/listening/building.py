@@ -15,7 +15,7 @@ from clarity_kit.data.files import STATE_FOLDER, PathLike
 from clarity_kit.data.names import children
 from clarity_kit.data.records import RECORD_FILE, write_record
 from clarity_kit.data.tables import write_rows
-from clarity_kit.listening.database import Database, Plan, create_database
+from clarity_kit.listening.database import Database, create_database
 from clarity_kit.listening.study import (
     DATABASE_FILE,
     LINK_PATH,
@@ -23,6 +23,7 @@ from clarity_kit.listening.study import (
     STUDY_KIND,
     StudyRecord,
 )
+from clarity_kit.listening.trials import Plan
 from clarity_kit.runner import claim_folder
 
 T = TypeVar("T")

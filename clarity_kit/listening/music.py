@@ -18,11 +18,11 @@ from clarity_kit.data.submission.layout import Signal, remix_signal
 from clarity_kit.data.submission.pair import PairFiles
 from clarity_kit.data.submission.reading import Submission, open_submission
 from clarity_kit.listening import building
-from clarity_kit.listening.database import Plan, Stimulus
 from clarity_kit.listening.definition import MUSIC_RATINGS, RatingsTest, load_test
 from clarity_kit.listening.levels import Level, with_soft_edges, write_setup, write_stimulus
 from clarity_kit.listening.matching import Match, match_participants, processed_songs
 from clarity_kit.listening.study import StudyRecord
+from clarity_kit.listening.trials import Plan, Stimulus
 from clarity_kit.runner import Execution, Tick, run_tasks
 
 

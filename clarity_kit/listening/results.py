@@ -1,6 +1,7 @@
 """What a study has collected: the table for the analyses, and everyone's progress."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,6 @@ from clarity_kit.core.errors import InputError
 from clarity_kit.data.files import PathLike
 from clarity_kit.data.records import RECORD_FILE, record_kind
 from clarity_kit.data.tables import write_table
-from clarity_kit.listening.database import Participant
 from clarity_kit.listening.definition import (
     AUDIO_COLUMNS,
     CONDUCT_COLUMNS,
@@ -18,18 +18,31 @@ from clarity_kit.listening.definition import (
     RatingsTest,
 )
 from clarity_kit.listening.study import DATABASE_FILE, LINKS_FILE, STUDY_KIND, Study, open_study
+from clarity_kit.listening.trials import Participant
 
 _RECOGNITION_COLUMNS = ("listener", "sound", "sentence", "tmr_db", "response", "label", "correct")
 
 
-def read_responses(folder: PathLike) -> pd.DataFrame:
-    """Return a row for each trial that has been answered, leaving out the practice."""
-    with open_study(folder) as study:
-        rows = [row for each in study.database.participants() for row in _rows(study, each)]
-        return pd.DataFrame(rows, columns=_columns(study))
+def read_responses(*folders: PathLike) -> pd.DataFrame:
+    """Return a row for each trial that has been answered, leaving out the practice.
+
+    Several studies make one table, if they ask the same questions of different people.
+    """
+    columns: list[str] = []
+    rows: list[dict[str, Any]] = []
+    answered_in: dict[str, Path] = {}
+    for folder in folders:
+        with open_study(folder) as study:
+            columns = columns or _columns(study)
+            if set(_columns(study)) != set(columns):
+                raise InputError(
+                    f"{folders[0]} and {folder} ask different questions. Export each by itself."
+                )
+            rows += _rows_of_new_people(study, answered_in)
+    return pd.DataFrame(rows, columns=columns)
 
 
-def export_responses(folder: PathLike, out: PathLike) -> int:
+def export_responses(studies: PathLike | Sequence[PathLike], out: PathLike) -> int:
     """Write the CSV that `ratings report` or `esr train --trials` reads. Return its row count."""
     out = Path(out)
     is_in_a_study = record_kind(out.parent) == STUDY_KIND
@@ -37,7 +50,7 @@ def export_responses(folder: PathLike, out: PathLike) -> int:
         raise InputError(f"{out} is part of a study. Choose another name for the export.")
     if out.suffix.lower() != ".csv":
         raise InputError(f"The export is CSV, so {out} must end in .csv. Change the name.")
-    responses = read_responses(folder)
+    responses = read_responses(*([studies] if isinstance(studies, str | os.PathLike) else studies))
     write_table(out, responses)
     return len(responses)
 
@@ -54,6 +67,19 @@ def _columns(study: Study) -> list[str]:
         ratings = (scale.column for scale in test.scales)
         return [*DESIGN_COLUMNS, *ratings, *AUDIO_COLUMNS, *CONDUCT_COLUMNS]
     return [*_RECOGNITION_COLUMNS, *CONDUCT_COLUMNS]
+
+
+def _rows_of_new_people(study: Study, answered_in: dict[str, Path]) -> Iterator[dict[str, Any]]:
+    """Each study can have a P01, and an analysis would take two of them for one person."""
+    for participant in study.database.participants():
+        if rows := list(_rows(study, participant)):
+            if other := answered_in.get(participant.name.casefold()):
+                raise InputError(
+                    f"{other} and {study.folder} both have responses from {participant.name!r}. "
+                    "Export each by itself, and rename one if they are different people."
+                )
+            answered_in[participant.name.casefold()] = study.folder
+            yield from rows
 
 
 def _rows(study: Study, participant: Participant) -> Iterator[dict[str, Any]]:

@@ -8,12 +8,12 @@ from pydantic import Field, StrictInt
 
 from clarity_kit.data.files import fingerprint
 from clarity_kit.data.models import StrictModel
-from clarity_kit.listening.database import Participant, Trial
 from clarity_kit.listening.definition import RATING_RANGE, RatingsTest
 from clarity_kit.listening.study import Study, audio_path
+from clarity_kit.listening.trials import Participant, Trial
 
-_SHOWN = {"kind", "title", "instructions", "consent", "contact", "playback_gain_db"}
-_SHOWN_IF_PRESENT = {"scales", "max_plays"}
+_WORDING = {"title", "instructions", "consent", "contact", "scales"}
+_SHOWN = {*_WORDING, "kind", "playback_gain_db", "max_plays"}
 
 Rating = Annotated[StrictInt, Field(ge=RATING_RANGE[0], le=RATING_RANGE[1])]
 
@@ -38,7 +38,7 @@ class Session:
     def presentation(self) -> dict[str, Any]:
         """Return the test's wording and choices, and nothing of its conditions."""
         record = self.study.record
-        return record.test.model_dump(include=_SHOWN | _SHOWN_IF_PRESENT) | {
+        return record.test.model_dump(include=_SHOWN) | {
             "labels": record.labels,
             "has_pictures": record.has_pictures,
             "synthetic": record.synthetic,

@@ -25,11 +25,11 @@ from clarity_kit.esr.clips import (
 )
 from clarity_kit.esr.mixing import MAX_PEAK, MIXTURE_RMS_DB_FS, excerpt, render_mixture
 from clarity_kit.listening import building
-from clarity_kit.listening.database import Plan, Stimulus
 from clarity_kit.listening.definition import SOUND_RECOGNITION, RecognitionTest, load_test
 from clarity_kit.listening.levels import Level, with_soft_edges, write_setup, write_stimulus
 from clarity_kit.listening.pictures import read_pictures
 from clarity_kit.listening.study import StudyRecord, picture_path
+from clarity_kit.listening.trials import Plan, Stimulus
 from clarity_kit.runner import Execution, Tick, run_tasks
 
 T = TypeVar("T")

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-# Notes the level in each ear of whatever is played, and plays it fast.
+# Notes the level in each ear of whatever is played, plays it fast, and meters the output.
 _EARS = """
 window.played = [];
 const start = AudioBufferSourceNode.prototype.start;
@@ -12,6 +12,19 @@ AudioBufferSourceNode.prototype.start = function () {
   played.push(channels.map((at) => rms(this.buffer.getChannelData(at))));
   this.playbackRate.value = window.speed ?? 50;
   start.call(this);
+};
+const connect = AudioNode.prototype.connect;
+AudioNode.prototype.connect = function (target) {
+  if (target instanceof AudioDestinationNode) {
+    window.meter ??= new AnalyserNode(this.context, { fftSize: 4096 });
+    connect.call(this, meter);
+  }
+  return connect.call(this, target);
+};
+window.outputPeak = () => {
+  const samples = new Float32Array(meter.fftSize);
+  meter.getFloatTimeDomainData(samples);
+  return Math.max(...samples.map(Math.abs));
 };
 """
 

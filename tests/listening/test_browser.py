@@ -7,13 +7,14 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from clarity_kit.data.audio import read_audio
+from clarity_kit.data.audio import read_audio, write_audio
 from clarity_kit.dsp.loudness import rms
 from clarity_kit.listening.results import read_responses
 from tests.listening.participant import KeyboardUser, MouseUser
 from tests.listening.support import (
     COLUMNS,
     LABELS,
+    RATE,
     Server,
     flat_listener,
     planned,
@@ -262,6 +263,31 @@ def test_after_a_break_or_a_long_pause_nothing_plays_until_the_checks_are_done(a
     user.press("Play")
     user.sees("Get ready")
     assert len(user.played) == 2 * 5
+
+
+def test_the_output_has_the_tests_gain_and_ends_on_hiding_or_failure(browser, music_study):
+    folder, links = music_study(changes={"practice_trials": 0, "playback_gain_db": -20})
+    for _, path in planned(folder, "L1"):
+        write_audio(path, np.full((2, 4 * RATE), 0.5), sample_rate=RATE)
+    with Server(folder) as server, browser.new_context(bypass_csp=True) as context:
+        user = MouseUser(context, server.url + links["L1"])
+        user.consent()
+        user.set_up()
+        reach_first_excerpt(user)
+        user.page.evaluate("window.speed = 0.01")
+        user.press("Play")
+        user.page.wait_for_function("Math.abs(outputPeak() - 0.05) < 0.0005")
+        user.page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+        user.page.wait_for_function("outputPeak() === 0")
+        expect(user.page.get_by_role("status")).to_have_text("Ready to play.")
+
+        user.press("Play")
+        user.page.evaluate("void Promise.reject(new Error('A fault'))")
+        user.sees("Something went wrong")
+        user.page.wait_for_function("meter.context.state === 'closed'")
+        Audit()(user.page)
+        user.press("Try again")
+        reach_first_excerpt(user)
 
 
 def test_the_headphone_check_names_each_fault_and_text_stays_text(context, music_study):

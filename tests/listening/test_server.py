@@ -190,6 +190,21 @@ def test_progress_and_export_follow_a_running_study(http, music_study, tmp_path)
     ]
 
 
+def test_studies_export_together_if_they_ask_different_people_the_same(
+    http, music_study, sounds_study, tmp_path
+):
+    folders, links = zip(*(music_study(changes={"practice_trials": 0}) for _ in "abc"), strict=True)
+    with Server(*folders) as server:
+        for paths, name in zip(links, ("L1", "L2", "L1"), strict=True):
+            http.put(f"{joined(http, server, paths[name])}/responses/0", json=reply(ratings(7)))
+    clarity_kit("listen", "export", *folders[:2], "--out", tmp_path / "out.csv")
+    assert list(read_table(tmp_path / "out.csv").text("participant_id")) == ["L1", "L2"]
+    with pytest.raises(InputError, match="both have responses from 'L1'"):
+        read_responses(*folders)
+    with pytest.raises(InputError, match="different questions"):
+        read_responses(folders[0], sounds_study()[0])
+
+
 @pytest.mark.parametrize("name", ["links.csv", "study.sqlite", "ratings.xlsx"])
 def test_an_export_never_replaces_part_of_a_study(music_study, name):
     folder, _ = music_study()

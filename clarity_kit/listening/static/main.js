@@ -2,7 +2,7 @@
 
 import { Visit } from "./memory.js";
 import { ignoreDoubleClicks, message } from "./page.js";
-import { setUpAudio } from "./player.js";
+import { setUpAudio, silence } from "./player.js";
 import { ratings } from "./ratings.js";
 import { recognition } from "./recognition.js";
 import { get, put } from "./server.js";
@@ -49,12 +49,14 @@ function fillFrame(test) {
   document.getElementById("synthetic").hidden = !test.synthetic;
 }
 
-function reportFailure(error) {
+async function reportFailure(error) {
+  silence();
   const paragraphs = [
-    "Your saved answers are safe. Please reload this page, or try an up-to-date browser.",
+    "Your saved answers are safe. If this happens again, please use an up-to-date browser.",
     `If you ask for help, please quote this: ${error}`,
   ];
-  message({ title: "Something went wrong", paragraphs });
+  await message({ title: "Something went wrong", paragraphs, button: "Try again" });
+  location.reload();
 }
 
 ignoreDoubleClicks();

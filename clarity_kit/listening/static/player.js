@@ -17,6 +17,11 @@ export function setUpAudio(gainDb) {
   gain.connect(context.destination);
 }
 
+/** End all sound until the page is reloaded, for when it can no longer show a Stop button. */
+export function silence() {
+  context?.close().catch(() => {}); // It may be closed already.
+}
+
 /** Return a sound that is ready to play, or null if its trial has been answered elsewhere. */
 export async function load(path) {
   const file = await getAudio(path);
