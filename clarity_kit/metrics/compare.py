@@ -80,8 +80,13 @@ def compare_files(
     files = read_audio(reference), read_audio(processed)
     ears = _score_ears(*files, listener, scoring, reference)
     rate = min(audio.sample_rate for audio in files)
-    before, after = (signal_features(audio.at_rate(rate), sample_rate=rate) for audio in files)
+    before, after = (_features_at_the_ears(audio, rate) for audio in files)
     return Comparison(listener.name, ears, before, after, rate)
+
+
+def _features_at_the_ears(audio: Audio, sample_rate: int) -> SignalFeatures:
+    """Measure mono as two channels, or it would seem 3 dB quieter than the same in stereo."""
+    return signal_features(audio.at_rate(sample_rate)[[0, -1]], sample_rate=sample_rate)
 
 
 def _check_files(reference: PathLike, processed: PathLike) -> None:

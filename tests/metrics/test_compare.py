@@ -56,6 +56,12 @@ def test_different_rates_are_brought_together(save):
     assert comparison.features_sample_rate == 32000
 
 
+def test_mono_is_as_loud_as_the_same_in_both_ears(save):
+    files = save("mono", REFERENCE), save("stereo", REFERENCE, REFERENCE)
+    comparison = compare_files(*files, LISTENER)
+    assert comparison.reference_features == comparison.processed_features
+
+
 def test_a_silent_reference_channel_is_left_out(save, caplog):
     files = save("reference", REFERENCE, 0 * REFERENCE), save("processed", PROCESSED)
     comparison = compare_files(*files, LISTENER)
