@@ -1,6 +1,6 @@
 """Sound recognition: ablation beside a plain loop and, with `--study DIR`, the full study.
 
-Run as `python -m benchmarks.esr [--study DIR]`. The ablation takes about a minute.
+Run as `python -m benchmarks.esr [--study DIR]`. The ablation takes about two minutes.
 """
 
 import argparse
@@ -27,7 +27,7 @@ from clarity_kit.esr.study import MODEL_FOLDERS
 from clarity_kit.esr.training import train_model
 from clarity_kit.runner import Execution
 
-ABLATED_MIXTURES = 500
+ABLATED_MIXTURES = 2000
 LOOPED_ITEMS = 3000
 
 

@@ -9,7 +9,7 @@ from scipy import signal
 from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError
 from clarity_kit.esr.clips import SAMPLE_RATE, Clip
-from clarity_kit.esr.spectrogram import BIN_HZ, erb_number, erb_to_hz, power_spectra
+from clarity_kit.esr.spectrogram import BIN_HZ, erb_number, erb_to_hz, spectra
 
 BAND_STOP_ORDER = 4
 MASKER_RANGE_DB = 65
@@ -57,24 +57,28 @@ def masker_spectrum_db(sentences: Iterable[Clip], bands: Bands) -> FloatArray:
         If the sentences do not cover the bands, which would put a false peak in any BIF.
     """
     sentences = list(sentences)
-    spectra = np.array([power_spectra(sentence.samples).mean(axis=0) for sentence in sentences])
-    spectra /= spectra.max(axis=1, keepdims=True)
-    _check_coverage(spectra, bands, sentences)
-    frequencies_hz = np.arange(len(spectra[0])) * BIN_HZ
-    integral = np.cumsum(np.mean(spectra, axis=0, dtype=float))
+    powers = np.array([_long_term_spectrum(sentence) for sentence in sentences])
+    _check_coverage(powers, bands, sentences)
+    frequencies_hz = np.arange(len(powers[0])) * BIN_HZ
+    integral = np.cumsum(np.mean(powers, axis=0, dtype=float))
     band_sums = np.diff(np.interp(bands.edges_hz, frequencies_hz + BIN_HZ / 2, integral))
     levels_db = 10 * np.log10(band_sums / np.diff(bands.edges_hz))
     return levels_db - levels_db.max()
 
 
-def _check_coverage(spectra: FloatArray, bands: Bands, sentences: list[Clip]) -> None:
+def _long_term_spectrum(sentence: Clip) -> FloatArray:
+    powers = np.mean(np.abs(spectra(sentence.samples)) ** 2, axis=0)
+    return powers / powers.max()
+
+
+def _check_coverage(powers: FloatArray, bands: Bands, sentences: list[Clip]) -> None:
     """Refuse a gap that more than a tenth of the sentences have. One dull sentence does no harm."""
-    frequencies_hz = np.arange(spectra.shape[1]) * BIN_HZ
+    frequencies_hz = np.arange(powers.shape[1]) * BIN_HZ
     is_needed = (bands.lowest_hz <= frequencies_hz) & (frequencies_hz <= bands.edges_hz[-1])
-    is_gap = is_needed & ((spectra < 10 ** (-MASKER_RANGE_DB / 10)).mean(axis=0) > 0.1)
+    is_gap = is_needed & ((powers < 10 ** (-MASKER_RANGE_DB / 10)).mean(axis=0) > 0.1)
     if not is_gap.any():
         return
-    gap_hz, example = frequencies_hz[is_gap], sentences[spectra[:, is_gap].mean(axis=1).argmin()]
+    gap_hz, example = frequencies_hz[is_gap], sentences[powers[:, is_gap].mean(axis=1).argmin()]
     if gap_hz[0] < 2 * bands.lowest_hz:
         remedy = f"bands.lowest_hz={gap_hz[gap_hz < 1000].max(initial=gap_hz[0]) + BIN_HZ:.0f}"
     else:

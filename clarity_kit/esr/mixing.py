@@ -1,5 +1,6 @@
 """Rendering a sound and a sentence as one 16-bit mixture."""
 
+import numba
 import numpy as np
 
 from clarity_kit.core.arrays import FloatArray
@@ -52,15 +53,18 @@ def excerpt(samples: FloatArray, offset_s: float, length: int) -> FloatArray:
     return np.resize(np.roll(samples, -start), length)
 
 
+@numba.njit(cache=True)
 def mix(
     target: FloatArray, masker: FloatArray, target_gain: float, masker_gain: float
 ) -> FloatArray:
-    """Add two signals of one length, and round the sum to 16 bits."""
-    mixture = target * np.float32(target_gain * _FULL_SCALE)
-    mixture += masker * np.float32(masker_gain * _FULL_SCALE)
-    np.rint(mixture, out=mixture).clip(-_FULL_SCALE, _FULL_SCALE - 1, out=mixture)
-    mixture *= np.float32(1 / _FULL_SCALE)
-    mixture += 0  # Turns -0 into 0, so that a file of it reads back bit for bit.
+    """Add two float32 signals of one length, and round the sum to 16 bits."""
+    scale = np.float32(_FULL_SCALE)
+    target_scale, masker_scale = np.float32(target_gain) * scale, np.float32(masker_gain) * scale
+    mixture = np.empty(min(len(target), len(masker)), np.float32)
+    for index in range(len(mixture)):
+        steps = np.rint(target[index] * target_scale + masker[index] * masker_scale)
+        # Adding zero turns -0 into 0, so that a file of the mixture reads back bit for bit.
+        mixture[index] = min(max(steps, -scale), scale - np.float32(1)) / scale + np.float32(0)
     return mixture
 
 

@@ -47,7 +47,8 @@ class OnsetBranch(nn.Module):
 
     def forward(self, detail: Tensor) -> Tensor:
         """Return logits."""
-        return self.output(detail.flatten(1)) * _DETAIL_SCALE
+        # With so few outputs, the product is faster this way round than as `self.output(...)`.
+        return ((self.output.weight @ detail.flatten(1).T).T + self.output.bias) * _DETAIL_SCALE
 
 
 class Network(nn.Module):

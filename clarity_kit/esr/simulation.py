@@ -13,7 +13,7 @@ from clarity_kit.core.seeds import seed_for
 from clarity_kit.esr.clips import Clip, classes_of, loose_name
 from clarity_kit.esr.mixing import excerpt
 from clarity_kit.esr.settings import Settings
-from clarity_kit.esr.spectrogram import band_averages, erb_edges, power_spectra
+from clarity_kit.esr.spectrogram import band_powers, erb_edges
 from clarity_kit.esr.stimuli import MIXTURE_COLUMNS, Stimuli, draw_mixtures
 
 SIMULATED_TRIALS_FILE = "simulated_trials.csv"
@@ -49,12 +49,12 @@ def simulate_trials(
     stimuli = _stimuli(sounds, sentences, settings)
     listener = np.arange(panel.trials) % panel.listeners
     sensitivity_db = random.normal(0, _LISTENER_SD_DB, panel.listeners)[listener]
-    averages = band_averages(erb_edges(stimuli.bands.edges_hz[-1], per_erb=1))
+    edges = erb_edges(stimuli.bands.edges_hz[-1], per_erb=1)
 
     truth = stimuli.true_classes(classes)
-    heard, at_threshold = _audibility(stimuli, averages, sensitivity_db, panel.threshold_db).T
+    heard, at_threshold = _audibility(stimuli, edges, sensitivity_db, panel.threshold_db).T
     recognised = _recognition(heard, _criterion(at_threshold, guesses[truth]))[:, None]
-    chances = recognised * _confusions(sounds, averages)[truth] + (1 - recognised) * guesses
+    chances = recognised * _confusions(sounds, edges)[truth] + (1 - recognised) * guesses
     responses = np.array(classes)[random.multinomial(1, chances).argmax(axis=1)]
     return stimuli.mixtures[MIXTURE_COLUMNS].assign(
         listener=[f"simulated-{number + 1:02}" for number in listener],
@@ -77,32 +77,28 @@ def _stimuli(sounds: dict[str, Clip], sentences: dict[str, Clip], settings: Sett
     return Stimuli.prepare(sounds, sentences, rows, settings.bands)
 
 
-def _band_powers(samples: FloatArray, averages: FloatArray) -> FloatArray:
-    return power_spectra(samples, len(averages)) @ averages
-
-
-def _masking(sentence: Clip, averages: FloatArray) -> FloatArray:
+def _masking(sentence: Clip, edges: np.ndarray) -> FloatArray:
     """Return the power that hides a sound in each frame and band: spread in frequency and time."""
-    band = np.arange(averages.shape[1])
+    band = np.arange(len(edges) - 1)
     spread = 10 ** (-_SPREAD_DB_PER_BAND * np.abs(band[:, None] - band) / 10)
-    powers = _band_powers(sentence.samples, averages) @ spread
+    powers = band_powers(sentence.samples, edges) @ spread
     for frame in range(1, len(powers)):
         powers[frame] += powers[frame - 1] * 10 ** (-_DECAY_DB_PER_FRAME / 10)
     return powers + powers.mean() * 10 ** (_HEARING_FLOOR_DB / 10)
 
 
 def _audibility(
-    stimuli: Stimuli, averages: FloatArray, sensitivity_db: FloatArray, threshold_db: float
+    stimuli: Stimuli, edges: np.ndarray, sensitivity_db: FloatArray, threshold_db: float
 ) -> FloatArray:
     """Return the sound's mean share of each cell's power: at its own TMR, and at the threshold."""
-    masking = {name: _masking(clip, averages) for name, clip in stimuli.sentences.items()}
+    masking = {name: _masking(clip, edges) for name, clip in stimuli.sentences.items()}
     mixtures = stimuli.mixtures
     gains = (mixtures["target_gain"] / mixtures["masker_gain"]) ** 2 * 10 ** (sensitivity_db / 10)
     both = np.column_stack([gains, gains * 10 ** ((threshold_db - mixtures["tmr_db"]) / 10)])
     longest = max(sentence.length for sentence in stimuli.sentences.values())
     audibility = np.empty((len(mixtures), 2))
     for name, rows in mixtures.groupby("sound"):
-        target = _band_powers(excerpt(stimuli.sounds[str(name)].samples, 0, longest), averages)
+        target = band_powers(excerpt(stimuli.sounds[str(name)].samples, 0, longest), edges)
         for position, sentence in zip(rows.index, rows["sentence"], strict=True):
             masker = masking[sentence]
             ratios = both[position, :, None] * (target[: len(masker)] / masker).ravel()
@@ -125,10 +121,10 @@ def _criterion(audibility: FloatArray, lucky: FloatArray) -> float:
     return optimize.brentq(excess, -100, 20)
 
 
-def _confusions(sounds: dict[str, Clip], averages: FloatArray) -> FloatArray:
+def _confusions(sounds: dict[str, Clip], edges: np.ndarray) -> FloatArray:
     """Return the chance of each response to each class, once it is recognised."""
     levels = pd.DataFrame(
-        [np.log(_band_powers(clip.samples, averages).mean(0) + 1e-9) for clip in sounds.values()],
+        [np.log(band_powers(clip.samples, edges).mean(0) + 1e-9) for clip in sounds.values()],
         index=[clip.label for clip in sounds.values()],
     )
     spectra = levels.groupby(level=0).mean().loc[classes_of(sounds)].to_numpy(dtype=float)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numba
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import fft
 
@@ -41,19 +41,37 @@ def spectra(samples: FloatArray) -> NDArray[np.complex64]:
     """Return Hann-windowed spectra, shaped (frames, bins)."""
     if len(samples) < FRAME:
         samples = np.resize(samples, FRAME)
-    return fft.rfft(sliding_window_view(samples, FRAME)[::HOP] * _WINDOW)
+    return fft.rfft(_windowed(np.ascontiguousarray(samples, np.float32), _WINDOW))
 
 
-def power_spectra(samples: FloatArray, bins: int | None = None) -> FloatArray:
-    """Return the power in the first `bins` bins, shaped (frames, bins)."""
-    return np.square(np.abs(spectra(samples)[:, :bins]))
+def band_powers(samples: FloatArray, edges: NDArray[np.intp]) -> FloatArray:
+    """Return the mean power of the bins between each pair of edges, shaped (frames, bands)."""
+    return _mean_powers(spectra(samples).view(np.float32), edges)
 
 
-def band_averages(edges: NDArray[np.intp]) -> FloatArray:
-    """Return the (bins, bands) matrix that averages the bins between each pair of edges."""
-    bins = np.arange(edges[-1])[:, None]
-    is_inside = (edges[:-1] <= bins) & (bins < edges[1:])
-    return (is_inside / np.diff(edges)).astype(np.float32)
+@numba.njit(cache=True)
+def _windowed(samples: FloatArray, window: FloatArray) -> FloatArray:
+    frames = np.empty(((len(samples) - FRAME) // HOP + 1, FRAME), np.float32)
+    for frame in range(len(frames)):
+        part, row = samples[frame * HOP : frame * HOP + FRAME], frames[frame]
+        for index in range(FRAME):
+            row[index] = part[index] * window[index]
+    return frames
+
+
+@numba.njit(cache=True)
+def _mean_powers(parts: FloatArray, edges: NDArray[np.intp]) -> FloatArray:
+    """`parts` holds each bin's real and imaginary part in turn."""
+    powers = np.empty((len(parts), len(edges) - 1), np.float32)
+    for band in range(len(edges) - 1):
+        share = np.float32(1 / (edges[band + 1] - edges[band]))
+        start, stop = np.uintp(2 * edges[band]), np.uintp(2 * edges[band + 1])
+        for frame in range(len(parts)):
+            total = np.float32(0)
+            for index in range(start, stop):
+                total += parts[frame, index] * parts[frame, index]
+            powers[frame, band] = total * share
+    return powers
 
 
 def erb_edges(top_hz: float, *, per_erb: float) -> NDArray[np.intp]:
@@ -94,7 +112,7 @@ class FrontEnd:
     @property
     def channels(self) -> int:
         """The number of frequency channels."""
-        return self._averages.shape[1]
+        return len(self._edges) - 1
 
     def __call__(self, waveforms: Sequence[FloatArray]) -> Features:
         """Analyse waveforms of any lengths."""
@@ -103,14 +121,14 @@ class FrontEnd:
         padded = np.zeros((len(each), frames.max(), self.channels), np.float32)
         detail = np.zeros((len(each), DETAIL_FRAMES, self.channels), np.float32)
         for row, levels in enumerate(each):
-            looped = np.resize(levels, (2 * frames[row], self.channels))
+            looped = levels.take(np.arange(2 * frames[row]), axis=0, mode="wrap")
             paired = (looped[::2] + looped[1::2]) / 2
             padded[row, : frames[row]] = (paired - _LEVEL_MEAN) / _LEVEL_SCALE
             detail[row, : len(levels)] = self._detail(levels[:DETAIL_FRAMES])
         return Features(padded, detail, frames)
 
     def _levels(self, waveform: FloatArray) -> FloatArray:
-        return np.log(power_spectra(waveform, len(self._averages)) @ self._averages + _POWER_FLOOR)
+        return np.log(band_powers(waveform, self._edges) + _POWER_FLOOR)
 
     def _detail(self, levels: FloatArray) -> FloatArray:
         across = levels @ self._neighbours
@@ -123,8 +141,8 @@ class FrontEnd:
         return detail / max(np.linalg.norm(detail), 1e-6)
 
     @cached_property
-    def _averages(self) -> FloatArray:
-        return band_averages(erb_edges(self.top_hz, per_erb=_CHANNELS_PER_ERB))
+    def _edges(self) -> NDArray[np.intp]:
+        return erb_edges(self.top_hz, per_erb=_CHANNELS_PER_ERB)
 
     @cached_property
     def _neighbours(self) -> FloatArray:
