@@ -11,6 +11,7 @@ from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError
 
 _SINGULAR = 1e-10
+_REPRESENTED = 0.5
 _VARIMAX_TOLERANCE = 1e-5  # R's early stop, which leaves loadings about 0.003 from the optimum.
 _VARIMAX_STEPS = 1000
 
@@ -50,6 +51,8 @@ def screen(
 
     Of each highly correlated pair the less adequate goes. Adequacy is then computed again, once.
     Correlations are read to two decimals, which is how the paper's list arises from this rule.
+    That can remove a whole cluster, and its component with it. So if several features that
+    went for their correlations are not represented by the components of the rest, they come back.
     """
     _, adequacy = sampling_adequacy(correlation)
     dropped = {}
@@ -58,7 +61,17 @@ def screen(
         dropped[worse] = f"r = {correlation.iloc[row, column]:.2f} with {better}"
     _, adequacy = sampling_adequacy(correlation.drop(index=[*dropped], columns=[*dropped]))
     inadequate = adequacy[adequacy < min_adequacy]
+    shares = _communalities(correlation, adequacy.index.difference(inadequate.index))
+    if len(lost := [name for name in dropped if shares[name] < _REPRESENTED]) > 1:
+        dropped = {name: reason for name, reason in dropped.items() if name not in lost}
     return dropped | {str(name): f"adequacy {value:.2f}" for name, value in inadequate.items()}
+
+
+def _communalities(correlation: pd.DataFrame, kept: pd.Index) -> pd.Series:
+    """Return each feature's variance in those components of `kept` whose eigenvalue is over 1."""
+    values, vectors = np.linalg.eigh(correlation.loc[kept, kept])
+    loadings = correlation[kept] @ (vectors / np.sqrt(values))[:, values > 1]
+    return (loadings**2).sum(axis=1)
 
 
 def parallel_analysis(correlation: pd.DataFrame, rows: int, seed: int) -> pd.DataFrame:

@@ -52,7 +52,7 @@ def join_results(panel: "Panel", results: Path, features: Sequence[str]) -> None
             "Give the results for the audio that was rated."
         )
     joined = values.reindex(keys).set_axis(frame.index).dropna(axis=1, how="all")
-    panel.frame = frame.assign(**dict(joined.items()))
+    panel.frame = frame.drop(columns=joined.columns, errors="ignore").join(joined)
     panel.notes.append(
         f"Rows that were matched to results: {is_matched.sum():,} of {len(frame):,}."
     )

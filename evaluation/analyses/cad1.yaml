@@ -22,7 +22,8 @@ seed: 0
 features:
   candidates: [SpecCentroid, SpecEntropy, SpecFlat, SpecFlux, SpecKurt, SpecRollOff, SpecSkew,
                SpecSlope, SpecSpread, CrestFactor, Loud, Rms, Harshness, Clipping]
-  # Of two features that correlate this much, to two decimals, the one with the lower KMO adequacy goes.
+  # Of two features that correlate this much, to two decimals, the one with the lower KMO adequacy goes,
+  # unless that would lose a whole cluster of features, and its component.
   max_correlation: 0.90
   # Then so does any whose adequacy is below this.
   min_adequacy: 0.60

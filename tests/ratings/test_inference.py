@@ -67,6 +67,19 @@ def test_parallel_analysis_finds_the_two_properties_behind_the_features(frame, a
     assert_allclose(table.random, drawn, atol=0.015)
 
 
+def test_screening_keeps_the_component_of_a_cluster_of_near_copies():
+    generator = np.random.default_rng(0)
+    brightness, level = generator.normal(size=(2, 500, 1))
+    noises = generator.normal(size=(500, 9)) * [0.6, 0.6, 0.6, 0.25, 0.25, 0.1, 0.2, 0.2, 0.3]
+    features = pd.DataFrame(
+        np.hstack([brightness] * 5 + [level] * 4) + noises, None, [*"abcdewxyz"]
+    )
+    dropped = components.screen(features.corr(), 0.9, 0.6)
+    kept = features.drop(columns=list(dropped))
+    assert len(set(dropped) & set("de")) == 1
+    assert components.parallel_analysis(kept.corr(), len(kept), seed=0).retained.sum() == 2
+
+
 def test_predictions_for_new_rows(frame):
     fit = fit_ordered_beta("y ~ Team + (1 + x | listener) + (1 | listener:Song)", frame)
     assert_allclose(fit.predict(frame.iloc[::-7]), fit.predict().iloc[::-7])

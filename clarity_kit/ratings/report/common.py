@@ -28,7 +28,7 @@ def table(frame: pd.DataFrame, name: str, caption: str) -> Table:
     frame = frame.reset_index(drop=frame.index.names == [None])
     p_values = {column: format_p for column in frame.columns if column.split("_")[0] == "p"}
     ratios = dict.fromkeys(_RATIO_COLUMNS if "odds_ratio" in frame else (), _format_ratio)
-    return Table(frame, caption, _FORMATS | p_values | ratios, f"{name}.csv")
+    return Table(frame, caption, {**_FORMATS, **p_values, **ratios}, f"{name}.csv")
 
 
 def _format_ratio(value: float) -> str:
