@@ -25,6 +25,7 @@ from .esr.training import train_model as train_model
 from .listening.music import create_music_study as create_music_study
 from .listening.results import export_responses as export_responses
 from .listening.results import read_progress as read_progress
+from .listening.results import read_responses as read_responses
 from .listening.server import serve_studies as serve_studies
 from .listening.sounds import create_sounds_study as create_sounds_study
 from .metrics.compare import compare_files as compare_files

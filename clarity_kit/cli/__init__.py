@@ -5,6 +5,7 @@ Subcommands import their work when they run, so that `--help` answers at once.
 
 import logging
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -31,11 +32,14 @@ def _options(
     """Run, score and analyse Cadenza-style challenges in hearing research."""
 
 
-app.command(rich_help_panel="Start here")(challenge.demo)
-for _command in (enhance.new, enhance.list_, enhance.enhance, enhance.run, challenge.pack):
-    app.command(_command.__name__.rstrip("_"), rich_help_panel="Entrants")(_command)
-for _command in (challenge.check, challenge.score, compare.compare, challenge.leaderboard):
-    app.command(rich_help_panel="Checking and scoring")(_command)
+def _add(panel: str, *commands: Callable[..., None]) -> None:
+    for command in commands:
+        app.command(command.__name__.rstrip("_"), rich_help_panel=panel)(command)
+
+
+_add("Start here", challenge.demo, enhance.list_)
+_add("Entrants", enhance.new, enhance.enhance, enhance.run, challenge.pack)
+_add("Scoring", challenge.check, challenge.score, compare.compare, challenge.leaderboard)
 for _name, _group in (("listen", listen.app), ("ratings", ratings.app), ("esr", esr.app)):
     app.add_typer(_group, name=_name, no_args_is_help=True, rich_help_panel="Studies")
 
