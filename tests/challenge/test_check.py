@@ -29,6 +29,12 @@ def rewrite(path, change=lambda samples: samples, rate=None, subtype="PCM_16", f
     soundfile.write(path, change(samples), rate or own_rate, subtype, format=format_)
 
 
+def overwrite(path, offset, content):
+    with path.open("r+b") as file:
+        file.seek(offset)
+        file.write(content)
+
+
 def test_a_valid_submission_needs_only_the_metadata(valid_submission, tmp_path):
     write_metadata(tmp_path)
     report = check_submission(valid_submission, load_dataset(tmp_path, "test"))
@@ -48,12 +54,18 @@ def test_a_valid_submission_needs_only_the_metadata(valid_submission, tmp_path):
         (lambda path: path.write_bytes(path.read_bytes()[:-50]), Fault.DAMAGED),
         (lambda path: path.write_bytes(path.read_bytes()[:5000]), Fault.DAMAGED),
         (lambda path: path.write_bytes(path.read_bytes() + bytes(5_000_000)), Fault.DAMAGED),
+        (lambda path: overwrite(path, 8, b"\xff" * 4), Fault.DAMAGED),  # decodes, but wrongly
         (lambda path: path.unlink(), Fault.MISSING_FILE),
     ],
 )
 def test_bad_audio_is_invalid(submission, small_dataset, damage, fault):
     damage(pair_file(submission, "left_drums.flac"))
     assert faults(submission, small_dataset) == [fault]
+
+
+def test_a_flac_need_not_state_a_checksum(submission, small_dataset):
+    overwrite(pair_file(submission, "remix.flac"), 26, bytes(16))
+    assert faults(submission, small_dataset) == []
 
 
 def test_a_length_within_ten_milliseconds_is_valid(submission, small_dataset):

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError
-from clarity_kit.data.audio import AudioInfo, audio_info, read_audio
+from clarity_kit.data.audio import AudioInfo, audio_info, read_audio, to_pcm16
 from clarity_kit.data.files import decode_text, fingerprint
 from clarity_kit.data.protocol import Output
 from clarity_kit.data.songs import MAX_SONG_SECONDS
@@ -20,6 +20,7 @@ from clarity_kit.data.submission.sources import Member
 MAX_SCALE = 1e6
 _MAX_SCALE_FILE_BYTES = 1000
 _SIZE_ALLOWANCE_BYTES = 2_000_000
+_FLAC_MD5 = slice(26, 42)
 _NUMBER = re.compile(r"\+?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 
 
@@ -70,7 +71,9 @@ class SignalFiles:
             info = audio_info(content, name=name)
             self._check_format(info, name)
             self._check_length(info, name)
-            return read_audio(content, name=name).samples
+            samples = read_audio(content, name=name).samples
+            _check_flac_checksum(content, samples, name)
+            return samples
         except InvalidFileError:
             raise
         except InputError as error:
@@ -167,6 +170,15 @@ class PairFiles:
                 raise InvalidFileError(
                     Fault.ALTERED, f"{self.folder}/{name} is not the file that was packed."
                 )
+
+
+def _check_flac_checksum(content: bytes, samples: FloatArray, name: str) -> None:
+    """libsndfile ignores the MD5 of a FLAC's samples, and can decode a damaged file wrongly."""
+    stated = content[_FLAC_MD5]
+    if content.startswith(b"fLaC") and any(stated):
+        pcm = to_pcm16(samples).T.astype("<i2", order="C", copy=False)
+        if hashlib.md5(pcm.data, usedforsecurity=False).digest() != stated:
+            raise InvalidFileError(Fault.DAMAGED, f"{name} does not match its own checksum.")
 
 
 def parse_scale(content: bytes, *, name: str) -> float:
