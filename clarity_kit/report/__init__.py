@@ -1,12 +1,11 @@
 """One way to make an HTML page, and one way to make a figure."""
 
 from clarity_kit.report.blocks import Block, Facts, Link, Note, Page, Section, Tab, Table, Text
-from clarity_kit.report.figures import COLOURS, MARKERS, Plot, plot, series_style
+from clarity_kit.report.figures import COLOURS, Plot, plot, series_style
 from clarity_kit.report.html import write_page
 
 __all__ = [
     "COLOURS",
-    "MARKERS",
     "Block",
     "Facts",
     "Link",

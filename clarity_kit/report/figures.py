@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 # Okabe and Ito's palette, with its yellow darkened to show on white.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#222222", "#999933")
-MARKERS = ("o", "s", "^", "D", "v", "P", "X")
+_MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 _LINE_STYLES = ("-", "--", ":", "-.")
 
 _STYLE: dict[Any, Any] = {
@@ -64,6 +64,6 @@ def series_style(position: int) -> dict[str, Any]:
     """Return a colour, marker and line style, so that series differ by more than colour."""
     return {
         "color": COLOURS[position % len(COLOURS)],
-        "marker": MARKERS[position % len(MARKERS)],
+        "marker": _MARKERS[position % len(_MARKERS)],
         "linestyle": _LINE_STYLES[position // len(COLOURS) % len(_LINE_STYLES)],
     }

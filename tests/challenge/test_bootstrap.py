@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from clarity_kit.challenge.leaderboard.bootstrap import estimate_mean, mean_draws
-from clarity_kit.core.ranking import shared_ranks
+from clarity_kit.core.ranking import clearly_better, shared_ranks
 
 UNBOUNDED = (-np.inf, np.inf)
 
@@ -44,4 +44,6 @@ def test_pairing_separates_a_small_steady_gain_but_not_noise():
 def test_systems_that_cannot_be_told_apart_always_share_a_rank():
     spread = np.linspace(-1, 1, 1000)
     means, widths = np.array([0.2, 0.8, 0.7, 0.75, 0.99]), np.array([0, 0, 0, 0.1, 0])
-    assert shared_ranks(means, means[:, None] + widths[:, None] * spread) == [5, 2, 2, 2, 1]
+    draws = means[:, None] + widths[:, None] * spread
+    assert shared_ranks(means, draws) == [5, 2, 2, 2, 1]
+    assert clearly_better(draws).sum(axis=1).tolist() == [0, 2, 1, 1, 4]

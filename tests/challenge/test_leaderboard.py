@@ -209,3 +209,12 @@ def test_the_site_works_offline_on_a_phone(site, browser):
     assert page.get_by_text("separator.name").is_visible()
     assert all(url.startswith(("file:", "data:")) for url in requests)
     assert errors == []
+
+
+def test_a_steady_lead_ranks_first_and_is_counted(results, tmp_path):
+    for name, loss in {"ahead": 0, "behind": 0.01}.items():
+        path = shutil.copytree(results / "E001", tmp_path / "r" / name) / "scores.csv"
+        pd.read_csv(path).eval(f"remix_score = remix_score - {loss}").to_csv(path, index=False)
+    standings = write_leaderboard(tmp_path / "r", tmp_path / "site").music
+    columns = ["system", "rank", "clearly_beats"]
+    assert standings[columns].to_numpy().tolist() == [["ahead", 1, 1], ["behind", 2, 0]]

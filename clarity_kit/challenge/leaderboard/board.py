@@ -20,7 +20,7 @@ from clarity_kit.challenge.scoring.results import (
 from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError
 from clarity_kit.core.listener import Listener
-from clarity_kit.core.ranking import shared_ranks
+from clarity_kit.core.ranking import clearly_better, shared_ranks
 from clarity_kit.core.severity import SEVERITY_GROUPS
 from clarity_kit.data.files import fingerprint
 from clarity_kit.data.names import printable
@@ -84,7 +84,8 @@ class Board:
     def standings(self) -> pd.DataFrame:
         """A row for each system: the ranked ones first, by mean remix HAAQI."""
         rows = pd.DataFrame([self._row(result) for result in self.results])
-        rows.insert(0, "rank", rows["system"].map(self._ranks()).astype("Int64"))
+        rows = rows.join(self._ranks().astype("Int64"), on="system")
+        rows.insert(0, "rank", rows.pop("rank"))
         rows = rows.join(self._severity_columns(), on="system")
         rows = rows.sort_values(
             ["rank", "complete", "remix_haaqi", "system"], ascending=[True, False, False, True]
@@ -129,7 +130,8 @@ class Board:
             row |= _estimate(f"minus_{other.name}", result, differences, (-1, 1))
         return row | {"pairs_scored": int(result.scores[REMIX_SCORE].count())}
 
-    def _ranks(self) -> dict[str, int]:
+    def _ranks(self) -> pd.DataFrame:
+        """Return each ranked system's rank, and how many of the others it clearly beats."""
         tables = {
             result.name: bootstrap.without_unscored_songs(_grid(result, REMIX_SCORE))
             for result in self.results
@@ -138,10 +140,13 @@ class Board:
         if any(np.isnan(table).any() for table in tables.values()):
             raise InputError("A complete system's scores.csv has gaps. Run `score` again.")
         if all(table.size == 1 for table in tables.values()):
-            return dict.fromkeys(tables, 1)
+            return pd.DataFrame({"rank": 1, "clearly_beats": 0}, pd.Index(list(tables), dtype=str))
         means = np.array([table.mean() for table in tables.values()])
         draws = np.array([bootstrap.mean_draws(table) for table in tables.values()])
-        return dict(zip(tables, shared_ranks(means, draws), strict=True))
+        beaten = clearly_better(draws).sum(axis=1)
+        return pd.DataFrame(
+            {"rank": shared_ranks(means, draws), "clearly_beats": beaten}, list(tables)
+        )
 
 
 def group_into_boards(results: Sequence[Result], compare_with: Sequence[str] = ()) -> list[Board]:

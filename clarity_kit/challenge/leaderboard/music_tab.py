@@ -56,6 +56,7 @@ def _standings_table(standings: pd.DataFrame) -> Table:
         "System": [Link(name, page_path(name)) for name in standings["system"]],
         "Remix HAAQI": standings["remix_haaqi"],
         "Remix 95% interval": _intervals(standings, "remix", ".3f"),
+        "Systems clearly beaten": standings["clearly_beats"],
         "Stem HAAQI": standings["stem_haaqi"],
         "Stem 95% interval": _intervals(standings, "stem", ".3f"),
         "Separator": standings["separator"].map(plots.shortened),
