@@ -17,6 +17,7 @@ R = TypeVar("R")
 _JOB_FILE = "slurm-job"
 _MOST_SHARDS = 1000  # Slurm's default MaxArraySize is 1001.
 _LONGEST_POLL_SECONDS = 30
+_SQUEUE_PAUSES_SECONDS = (0, 1, 10, 60, 120)
 _LOG_LINES_SHOWN = 5
 
 
@@ -102,18 +103,19 @@ def _submit(shards: list[_Shard], slurm: Slurm, scratch: Path) -> list[Any]:
 
 
 def _queued_arrays() -> list[str]:
-    """Ask squeue, which works without the accounting database that submitit's states need."""
-    listing = subprocess.run(
-        ["squeue", "--me", "--noheader", "--name=clarity-kit", "--format=%F"],
-        capture_output=True,
-        text=True,
-        check=False,
+    """Ask squeue, which works without the accounting database that submitit's states need.
+
+    A busy controller often times out, which must not end hours of work.
+    """
+    command = ["squeue", "--me", "--noheader", "--name=clarity-kit", "--format=%F"]
+    for pause_seconds in _SQUEUE_PAUSES_SECONDS:
+        time.sleep(pause_seconds)
+        listing = subprocess.run(command, capture_output=True, text=True, check=False)
+        if listing.returncode == 0:
+            return listing.stdout.split()
+    raise ClarityKitError(
+        f"squeue failed: {listing.stderr.strip()} Run the same command to resume."
     )
-    if listing.returncode:
-        raise ClarityKitError(
-            f"squeue failed: {listing.stderr.strip()} Run the same command to resume."
-        )
-    return listing.stdout.split()
 
 
 def _wait_for(array_id: str) -> None:

@@ -4,7 +4,7 @@ import pytest
 
 from clarity_kit import ClarityKitError, InputError
 from clarity_kit.runner import Execution, Slurm, progress, progress_bar, run_tasks
-from clarity_kit.runner.slurm import shard_positions
+from clarity_kit.runner.slurm import cancel_abandoned_jobs, shard_positions
 
 
 def run(work, tasks, jobs, scratch):
@@ -61,3 +61,15 @@ def test_the_slurm_option_takes_partitions_and_settings():
     assert Slurm.parse("cpu,long,minutes=5") == Slurm("cpu,long", minutes=5)
     with pytest.raises(InputError, match="minuets"):
         Slurm.parse("cpu,minuets=5")
+
+
+def test_one_failure_of_squeue_is_ridden_out(tmp_path, monkeypatch):
+    for name, script in {"squeue": "[ -e tried ] || { : > tried; exit 1; }", "scancel": ""}.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    (tmp_path / "slurm-job").write_text("7")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    cancel_abandoned_jobs(tmp_path)
+    assert (tmp_path / "tried").exists()
+    assert not (tmp_path / "slurm-job").exists()

@@ -1,10 +1,13 @@
 """A system's results folder: its record, and reading it back."""
 
-from collections.abc import Sequence
+import sys
+from array import array
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from clarity_kit.core.errors import InputError
@@ -100,20 +103,24 @@ class Result:
         """All that was wrong with the submission, and the notes on it."""
         return [Problem(Fault[row["fault"]], row["detail"]) for row in self._rows(PROBLEMS_FILE)]
 
-    def _rows(self, name: str) -> list[dict[str, str]]:
+    def _rows(self, name: str) -> Iterator[dict[str, str]]:
         path = self.folder / name
-        return list(parse_rows(read_text(path), source=path))
+        return parse_rows(read_text(path), source=path)
 
     def _table(self, name: str, columns: Sequence[str]) -> pd.DataFrame:
+        """Convert a row at a time, since the cells as text take ten times the memory."""
+        measures = [column for column in columns if column not in PAIR_COLUMNS]
+        pairs, numbers = [], array("d")
         try:
-            cells = pd.DataFrame(self._rows(name))[list(columns)]
-            numbers = cells.drop(columns=PAIR_COLUMNS).replace("", "nan").astype(float)
+            for row in self._rows(name):
+                pairs.append(tuple(sys.intern(row[column]) for column in PAIR_COLUMNS))
+                numbers.extend(float(row[column] or "nan") for column in measures)
         except (KeyError, ValueError) as error:
             raise self._damaged(name) from error
-        pairs = self.record.songs * self.record.listeners
-        if len(cells) != pairs or cells.duplicated(PAIR_COLUMNS).any():
+        if not len(pairs) == len(set(pairs)) == self.record.songs * self.record.listeners:
             raise self._damaged(name)
-        return pd.concat([cells[PAIR_COLUMNS], numbers], axis=1)
+        values = pd.DataFrame(np.reshape(numbers, (len(pairs), -1)), columns=measures)
+        return pd.DataFrame(pairs, columns=PAIR_COLUMNS).join(values)
 
     def _damaged(self, name: str) -> InputError:
         return InputError(f"{self.folder / name} is not as it was written. Run `score` again.")
