@@ -146,6 +146,8 @@ def score(
     for result in incomplete:
         heading = f"{result.folder.name} (listed in full in {result.folder / PROBLEMS_FILE})"
         typer.echo(f"{heading}\n{describe_problems(result.problems)}\n", err=True)
+    if results[0].record.synthetic:
+        typer.echo("The sounds and sentences of this task are synthetic.", err=True)
     table = standings({result.folder.name: result.record for result in results})
     accuracies = [name for name in table.columns if name.endswith("accuracy")]
     print_table(table[["rank", "system", *accuracies, "macro_f1", "threshold_db", "status"]])

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError
-from clarity_kit.data.files import STATE_FOLDER
+from clarity_kit.data.files import STATE_FOLDER, fingerprint
 from clarity_kit.esr.stimuli import Share, batches
 from clarity_kit.runner import Checkpoints, Execution, Tick, run_tasks
 
@@ -84,7 +84,7 @@ def forget_responses(workspace: Workspace) -> None:
 
 
 def _name(stage: str, share: Share) -> list[str]:
-    return [stage, str(share.positions[0])]
+    return [stage, fingerprint(share.positions.tolist())]
 
 
 def _classify(

@@ -13,14 +13,14 @@ from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError, import_extra
 from clarity_kit.data.files import STATE_FOLDER, PathLike, fingerprint
 from clarity_kit.data.models import StrictModel, validated
-from clarity_kit.data.recipes import RECIPE_FILE
+from clarity_kit.data.recipes import RECIPE_FILE, bundled_recipes
 from clarity_kit.data.records import read_record, record_kind, write_record
 from clarity_kit.data.tables import write_rows
 from clarity_kit.esr.classifying import Classifier, Workspace, classify_shares, forget_responses
 from clarity_kit.esr.clips import loose_name
 from clarity_kit.esr.predictions import PREDICTION_COLUMNS, PREDICTIONS_FILE
 from clarity_kit.esr.recipe import Recipe, RecipeClassifier, load_recipe
-from clarity_kit.esr.records import EntryRecord, TaskRecord
+from clarity_kit.esr.records import EntryRecord, ModelRecord, TaskRecord
 from clarity_kit.esr.settings import load_settings
 from clarity_kit.esr.task import task_waveforms
 from clarity_kit.runner import Execution, claim_folder
@@ -72,7 +72,7 @@ def run_entry(
         # An entrant's model may be large, so it is loaded once unless more jobs are asked for.
         is_alone = device != "cpu" or isinstance(classifier, RecipeClassifier)
         workspace = Workspace(out, scratch, Execution(jobs or (1 if is_alone else None)))
-        key = fingerprint(key, task_record.task, len(shares))
+        key = fingerprint(key, task_record.task, names)
         responses = classify_shares(classifier, shares, workspace, key=key, stage="Classifying")
         predictions = np.array(task_record.classes)[responses].tolist()
         write_rows(
@@ -85,8 +85,12 @@ def run_entry(
 
 
 def _recipe_or_none(model: PathLike, overrides: Sequence[str], device: str) -> Recipe | None:
-    if record_kind(model) is None or Path(model, RECIPE_FILE).is_file():
-        if Path(model, STATE_FOLDER).is_dir() and not Path(model, RECIPE_FILE).is_file():
+    kind = record_kind(model)
+    # An entry's folder is often named after its baseline, and must not hide it.
+    is_baseline = str(model) in bundled_recipes() and kind != ModelRecord.default("kind")
+    is_recipe = is_baseline or Path(model, RECIPE_FILE).is_file()
+    if is_recipe or kind is None:
+        if not is_recipe and Path(model, STATE_FOLDER).is_dir():
             raise InputError(f"{model} is not trained to the end. Run `esr train` again.")
         recipe = load_recipe(model, overrides)
         if recipe.function and device != "cpu":
@@ -152,8 +156,11 @@ def _most_probable(
 def _record(task: TaskRecord, recipe: Recipe | None, model: "Model | None") -> EntryRecord:
     teacher = model.record.trained_on if model else None
     description = recipe.description if recipe and not model else f"Network trained on {teacher}"
+    if model and model.record.synthetic:
+        description += ", with synthetic sounds"
     return EntryRecord(
         task=task.task,
+        synthetic=task.synthetic,
         description=description,
         settings=recipe.settings if recipe else {},
         trained_on=teacher,

@@ -77,7 +77,7 @@ class Findings:
     masker_db: FloatArray
     listeners: Responses
     quiet: Responses | None
-    quiet_listeners: str | None
+    quiet_listeners: Teacher | None
 
     @property
     def bands(self) -> Bands:

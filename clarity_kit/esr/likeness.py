@@ -24,15 +24,11 @@ class Yardstick:
     confusions: np.ndarray
     importance: FloatArray | None
 
-    def likeness(
-        self, responses: Responses | None, importance: FloatArray | None
-    ) -> dict[str, float]:
+    def likeness(self, responses: Responses, importance: FloatArray | None) -> dict[str, float]:
         """Return Pearson correlations, and the RMS distance between psychometric functions."""
-        values = {}
-        if responses is not None:
-            values["confusions_r"] = confusion_likeness(responses.confusions(), self.confusions)
-            if self.masked is not None:
-                values |= _psychometric_likeness(responses, self.masked)
+        values = {"confusions_r": confusion_likeness(responses.confusions(), self.confusions)}
+        if self.masked is not None:
+            values |= _psychometric_likeness(responses, self.masked)
         if importance is not None and self.importance is not None:
             values["bif_r"] = correlation(importance, self.importance)
         return values

@@ -28,7 +28,7 @@ from clarity_kit.esr.clips import (
     read_sounds,
     read_speech,
 )
-from clarity_kit.esr.records import AnswersRecord, StoredClip, TaskRecord
+from clarity_kit.esr.records import AnswersRecord, StoredClip, TaskRecord, origin_columns
 from clarity_kit.esr.settings import Settings, load_settings
 from clarity_kit.esr.stimuli import INTACT, MIXTURE_COLUMNS, Share, Stimuli, batches
 from clarity_kit.esr.task import ITEMS_FILE, PRIVATE, PUBLIC, Task, audio_file
@@ -159,14 +159,14 @@ def _answer_table(task: Task) -> pd.DataFrame:
     removed_hz = np.where(band == INTACT, np.nan, task.record.bands.centres_hz[band].round())
     table = table.assign(removed_hz=removed_hz, label=table["sound"].str.partition("/")[0])
     table.insert(0, "item", task.item_names)
-    return table
+    return table.assign(**origin_columns(synthetic=task.record.synthetic))
 
 
 def _render(task: Task, workspace: Workspace) -> None:
     paths = np.array([audio_file(task.folder.resolve() / PUBLIC, name) for name in task.item_names])
     shares = [
         share
-        for share in task.stimuli.shares(task.items)
+        for share in task.shares()
         if not all(path.is_file() for path in paths[share.positions])
     ]
     count = sum(len(share.positions) for share in shares)

@@ -18,6 +18,8 @@ from clarity_kit.esr.stimuli import class_numbers
 
 TMR_BIN_DB = 5.0
 SINK_PRECISION = 0.5
+UNANSWERED = -1
+"""The response where there is no valid one. It counts as wrong."""
 
 
 def bootstrap_weights(units: np.ndarray, draws: int, *, seed: int) -> FloatArray:
@@ -136,7 +138,8 @@ class Responses:
     def confusions(self) -> NDArray[np.intp]:
         """Count each response (column) to each true class (row)."""
         size = len(self.classes)
-        return np.bincount(self.truth * size + self.response, minlength=size**2).reshape(size, size)
+        cells = (self.truth * size + self.response)[self.response != UNANSWERED]
+        return np.bincount(cells, minlength=size**2).reshape(size, size)
 
     def confusion_table(self) -> pd.DataFrame:
         """Return `confusions` as rows of `class`, `response` and `count`."""
@@ -151,7 +154,7 @@ class Responses:
         """
         counts = self.confusions()
         hits, uses = pd.Series(counts.diagonal()), counts.sum(axis=0)
-        precision, recall = hits / uses, hits / counts.sum(axis=1)
+        precision, recall = hits / uses, hits / np.bincount(self.truth, minlength=len(hits))
         share = (uses - hits) / (uses - hits).sum()
         is_overused = (precision < SINK_PRECISION) & (share > min(2 / len(self.classes), 0.75))
         columns = {"precision": precision, "recall": recall, "share_of_errors": share}
@@ -168,7 +171,8 @@ class Responses:
     def _macro_f1_draws(self) -> FloatArray:
         size = len(self.classes)
         hits = self._sums(self.truth, size, self.is_correct)
-        played, answered = self._sums(self.truth, size), self._sums(self.response, size)
+        played = self._sums(self.truth, size)
+        answered = self._sums(self.response, size, self.response != UNANSWERED)
         f1 = np.where(played > 0, rate(2 * hits, played + answered), 0)
         draws = rate(f1.sum(axis=1), (played > 0).sum(axis=1))
         # A draw unbalances the classes, which lowers F1, so the draws are centred on the estimate.
@@ -180,9 +184,8 @@ class Responses:
         """Return each step's mean TMR, and its weighted counts of responses and of hits."""
         _, steps = np.unique(np.floor(self.tmr_db / TMR_BIN_DB), return_inverse=True)
         counts = np.bincount(steps)
-        if (
-            len(counts) > 2 and counts[-1] < counts[-2] / 2
-        ):  # A range's thin end joins the last step.
+        # A range's thin end joins the last step.
+        if len(counts) > 2 and counts[-1] < counts[-2] / 2:
             steps = np.minimum(steps, len(counts) - 2)
         tmr_db = np.bincount(steps, self.tmr_db) / np.bincount(steps)
         size = len(tmr_db)

@@ -14,12 +14,12 @@ from clarity_kit.data.names import checked_name
 from clarity_kit.data.records import RECORD_FILE, read_record
 from clarity_kit.data.tables import read_table
 from clarity_kit.esr.clips import loose_name
+from clarity_kit.esr.measures import UNANSWERED
 from clarity_kit.esr.records import EntryRecord
 from clarity_kit.esr.task import Task
 
 PREDICTIONS_FILE = "predictions.csv"
 PREDICTION_COLUMNS = ("item", "prediction")
-UNANSWERED = -1
 _MAX_BYTES_PER_ITEM = 1000
 _EXAMPLES_SHOWN = 5
 _REMEDIES = {
@@ -48,8 +48,9 @@ class Entry:
 def read_entry(path: PathLike, task: Task) -> Entry:
     """Read an entry's folder, or a table of `item` and `prediction` on its own."""
     path = Path(path)
-    record = _record(path, task) if (path / RECORD_FILE).is_file() else None
     file = path / PREDICTIONS_FILE if path.is_dir() else path
+    path = file.parent if file.name == PREDICTIONS_FILE else file
+    record = _record(path, task) if (path / RECORD_FILE).is_file() else None
     max_bytes = _MAX_BYTES_PER_ITEM * (task.record.items + 1000)
     table = read_table(existing_file(file, max_bytes=max_bytes))
     items, labels = (table.text(column).fillna("") for column in PREDICTION_COLUMNS)
@@ -78,7 +79,6 @@ def describe_problems(problems: pd.DataFrame) -> str:
 
 def _name(path: Path) -> str:
     path = Path(os.path.normpath(path.absolute()))
-    path = path.parent if path.name == PREDICTIONS_FILE else path
     return checked_name(path.name if path.is_dir() else path.stem, kind="entry", source=path)
 
 

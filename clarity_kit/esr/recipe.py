@@ -1,7 +1,6 @@
 """An entrant's recipe: one function from a batch of waveforms to class probabilities."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -20,6 +19,7 @@ from clarity_kit.data.recipes import (
     describe_exception,
     find_recipe,
     load_function,
+    named_files_digest,
     read_recipe_file,
     recipe_code_digest,
 )
@@ -52,19 +52,11 @@ class Recipe:
 
     @property
     def key(self) -> str:
-        """Changes with the code, the settings, and any file beside the code or in a setting."""
-        named = [Path(value) for value in self.settings.values() if isinstance(value, str)]
-        stamps = [_stamp(path) for path in (*self.folder.iterdir(), *named)]
-        return fingerprint(
-            recipe_code_digest(self.folder), self.settings, sorted(filter(None, stamps))
-        )
-
-
-def _stamp(path: Path) -> tuple[str, int, int] | None:
-    with suppress(OSError):  # Text that is too long to be a path.
-        if path.is_file():
-            return path.name, path.stat().st_size, path.stat().st_mtime_ns
-    return None
+        """Changes with the code, the settings, the files that they name, and those beside them."""
+        folder, function = self.folder, str(self.function)
+        beside = {path.name: path.stat().st_mtime_ns for path in folder.iterdir() if path.is_file()}
+        named = named_files_digest(folder, function, self.settings)
+        return fingerprint(recipe_code_digest(folder, function), self.settings, named, beside)
 
 
 def load_recipe(name_or_folder: PathLike, overrides: Sequence[str] = ()) -> Recipe:

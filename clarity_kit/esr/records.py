@@ -7,6 +7,12 @@ from clarity_kit.esr.corpus import Teacher
 from clarity_kit.esr.settings import Settings
 
 
+def origin_columns(*, synthetic: bool, teacher: Teacher | None = None) -> dict[str, str]:
+    """Return the constant columns by which a CSV file says that it does not rest on real data."""
+    flags = {"synthetic": synthetic, "simulated_listeners": teacher == "simulated listeners"}
+    return {name: "yes" for name, is_set in flags.items() if is_set}
+
+
 class ModelRecord(Record):
     """A trained model. `heard` holds the digests of the sounds and sentences that it learnt."""
 
@@ -59,6 +65,7 @@ class EntryRecord(Record):
 
     kind: str = "sound recognition entry"
     task: str
+    synthetic: bool
     description: str
     settings: dict[str, object]
     trained_on: Teacher | None

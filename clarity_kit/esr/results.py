@@ -11,9 +11,15 @@ from clarity_kit.data.models import StrictModel
 from clarity_kit.data.records import RECORD_FILE, Record, write_record
 from clarity_kit.data.tables import write_table
 from clarity_kit.esr.corpus import Teacher
+from clarity_kit.esr.records import origin_columns
 
 SUMMARY_FILE = "summary.json"
 PROBLEMS_FILE = "problems.csv"
+_BIF_FILE = "bif.csv"
+RESULT_FILES = (
+    *(SUMMARY_FILE, PROBLEMS_FILE, _BIF_FILE),
+    *("psychometric.csv", "classes.csv", "confusions.csv"),
+)
 SCORE_NAMES = (
     *("accuracy", "accuracy_low", "accuracy_high"),
     *("macro_f1", "macro_f1_low", "macro_f1_high"),
@@ -68,7 +74,7 @@ class ResultRecord(Record):
 
     def scores(self, set_name: str) -> dict[str, float | None]:
         """Return `SCORE_NAMES` on one set."""
-        return self.sets[set_name].scores if set_name in self.sets else dict.fromkeys(SCORE_NAMES)
+        return self.sets[set_name].scores
 
     def summary(self) -> dict[str, Any]:
         """Return the ranked set's scores, and then the rest."""
@@ -94,8 +100,8 @@ def as_columns(table: pd.DataFrame) -> Columns:
 def write_result(folder: Path, record: ResultRecord, tables: Mapping[str, pd.DataFrame]) -> None:
     """Write the tables and the summary. The record goes last, to mark the folder as whole."""
     (folder / RECORD_FILE).unlink(missing_ok=True)
-    for name, table in tables.items():
-        write_table(folder / name, table)
-    write_table(folder / "bif.csv", pd.DataFrame(record.bif, columns=BIF_COLUMNS))
+    origin = origin_columns(synthetic=record.synthetic, teacher=record.trained_on)
+    for name, table in {**tables, _BIF_FILE: pd.DataFrame(record.bif, columns=BIF_COLUMNS)}.items():
+        write_table(folder / name, table.assign(**origin))
     write_json(folder / SUMMARY_FILE, record.summary())
     write_record(folder, record)

@@ -17,11 +17,11 @@ from clarity_kit.data.names import check_distinct
 from clarity_kit.esr.clips import as_paths
 from clarity_kit.esr.importance import accuracy_drops, band_importance, crossover_hz, split_items
 from clarity_kit.esr.likeness import Yardstick
-from clarity_kit.esr.measures import Responses, mixture_weights
-from clarity_kit.esr.predictions import UNANSWERED, Entry, read_entry
+from clarity_kit.esr.measures import UNANSWERED, Responses, mixture_weights
+from clarity_kit.esr.predictions import Entry, read_entry
 from clarity_kit.esr.results import (
     PROBLEMS_FILE,
-    SUMMARY_FILE,
+    RESULT_FILES,
     ResultRecord,
     SetResult,
     as_columns,
@@ -50,7 +50,7 @@ def score_entries(
     trials: PathLike | None = None,
     reference: PathLike | None = None,
 ) -> list[Result]:
-    """Score each entry into `out/<name>`. An incomplete one is scored on its valid predictions.
+    """Score each entry into `out/<name>`. An item with no valid prediction counts as wrong.
 
     Parameters
     ----------
@@ -67,7 +67,7 @@ def score_entries(
     results = []
     for entry in read:
         folder = Path(out, entry.name)
-        with claim_folder(folder, kind=ResultRecord.default("kind"), writes=[SUMMARY_FILE]):
+        with claim_folder(folder, kind=ResultRecord.default("kind"), writes=RESULT_FILES):
             sets = scorer.responses(entry)
             record = _record(scorer, entry, sets, yardstick)
             write_result(folder, record, _tables(sets) | {PROBLEMS_FILE: entry.problems})
@@ -92,19 +92,15 @@ class _Scorer:
         return np.hstack([mixture_weights(sounds, draws, seed=seed) for _, sounds in sets])
 
     def responses(self, entry: Entry) -> dict[str, Responses]:
-        """Return the responses to each set's intact mixtures, for the sets that have any."""
+        """Return the responses to each set's intact mixtures."""
         mixtures, classes = self.task.stimuli.mixtures, self.task.record.classes
         intact, tmr_db = entry.responses[: len(mixtures)], mixtures["tmr_db"].to_numpy()
-        answered = {
-            name: (mixtures["set"] == name).to_numpy() & (intact != UNANSWERED)
-            for name in self.task.sets
-        }
+        sets = mixtures.groupby("set", sort=False).indices
         return {
-            name: Responses(
+            str(name): Responses(
                 classes, self.truth[rows], intact[rows], tmr_db[rows], self.weights[:, rows]
             )
-            for name, rows in answered.items()
-            if rows.any()
+            for name, rows in sets.items()
         }
 
     def bif(self, entry: Entry) -> pd.DataFrame | None:
@@ -118,18 +114,15 @@ class _Scorer:
         table = band_importance(drops, self.weights[:, rows], bands)
         return table.assign(masker_db=self.task.answers.masker_db)
 
-    def importance(self, entry: Entry) -> FloatArray | None:
-        bif = self.bif(entry)
-        return None if bif is None else bif["importance"].to_numpy()
-
 
 def _record(
     scorer: _Scorer, entry: Entry, sets: dict[str, Responses], yardstick: Yardstick | None
 ) -> ResultRecord:
     task, ranked, made = scorer.task, scorer.task.sets[0], entry.record
-    bif, importance = scorer.bif(entry), scorer.importance(entry)
+    bif = scorer.bif(entry)
+    importance = None if bif is None else bif["importance"].to_numpy()
     crossover = np.nan if importance is None else crossover_hz(importance, task.record.bands)
-    likeness = yardstick.likeness(sets.get(yardstick.set_name), importance) if yardstick else {}
+    likeness = yardstick.likeness(sets[yardstick.set_name], importance) if yardstick else {}
     heard = set(made.heard if made else ())
     return ResultRecord(
         task=task.record.task,
@@ -179,8 +172,6 @@ def _tables(sets: dict[str, Responses]) -> dict[str, pd.DataFrame]:
         file: pd.concat(
             [make(each) for each in sets.values()], keys=list(sets), names=["set"]
         ).reset_index("set")
-        if sets
-        else pd.DataFrame(columns=["set"])
         for file, make in makers.items()
     }
 
@@ -206,10 +197,9 @@ def _model_yardstick(scorer: _Scorer, reference: PathLike) -> Yardstick:
         raise InputError(f"The reference {reference} is incomplete. Run its model again.")
     teacher = entry.record.trained_on if entry.record else None
     description = f"the model {entry.name}" + (f", trained on {teacher}" if teacher else "")
-    responses = scorer.responses(entry)[ranked]
-    return Yardstick(
-        description, ranked, responses, responses.confusions(), scorer.importance(entry)
-    )
+    responses, bif = scorer.responses(entry)[ranked], scorer.bif(entry)
+    importance = None if bif is None else bif["importance"].to_numpy()
+    return Yardstick(description, ranked, responses, responses.confusions(), importance)
 
 
 def _trials_yardstick(task: Task, path: PathLike) -> Yardstick:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from math import ceil
 from typing import TypeAlias
 
 import numpy as np
@@ -125,25 +126,25 @@ class Stimuli:
         intact = np.column_stack(np.broadcast_arrays(np.arange(len(self.mixtures)), INTACT))
         return np.vstack([intact, np.indices((ablated, self.bands.count)).reshape(2, -1).T])
 
-    def shares(self, items: Items) -> list[Share]:
+    def shares(self, items: Items, *, for_entrants: bool = False) -> list[Share]:
         """Deal items into shares of work, each in random order.
 
-        A share takes all the items of a few random (sound, band) pairs, so that each pair is
-        filtered once in all, and a share's filtered sounds fit in memory.
+        Items of one sound and band are dealt as a group, so that the sound is filtered once, and
+        a share's filtered sounds fit in memory. `for_entrants` keeps the groups small, so that
+        every share has an even spread of sounds and an item's neighbours hint at nothing.
         """
         random = np.random.default_rng(seed_for(self.fingerprint))
-        keys = pd.DataFrame({"sound": self.mixtures["sound"].to_numpy()[items[:, 0]]})
-        groups = list(keys.assign(band=items[:, 1]).groupby(["sound", "band"]).indices.values())
-        shares: list[list[int]] = [[]]
-        samples = 0
-        for group in (groups[index] for index in random.permutation(len(groups))):
-            if len(shares[-1]) >= _SHARE_ITEMS or samples >= _SHARE_SAMPLES:
-                shares.append([])
-                samples = 0
-            shares[-1].extend(group)
-            samples += self.sounds[keys["sound"].iloc[group[0]]].length
-        shuffled = [random.permutation(share) for share in shares]
-        return [Share(positions, partial(self.render, items[positions])) for positions in shuffled]
+        sounds = self.mixtures["sound"].to_numpy()[items[:, 0]]
+        keys = pd.DataFrame({"sound": sounds, "band": items[:, 1]})
+        if for_entrants:
+            keys["part"] = keys.groupby(["sound", "band"]).cumcount() // BATCH_SIZE
+        groups = list(keys.groupby(list(keys.columns)).indices.values())
+        groups.sort(key=lambda group: (sounds[group[0]], random.random()))
+        lengths = (self.sounds[sounds[group[0]]].length for group in groups)
+        samples = sum(min(length, self._samples_needed) for length in lengths)
+        count = min(ceil(max(len(items) / _SHARE_ITEMS, samples / _SHARE_SAMPLES)), len(groups))
+        dealt = [random.permutation(np.concatenate(groups[turn::count])) for turn in range(count)]
+        return [Share(positions, partial(self.render, items[positions])) for positions in dealt]
 
     def render(self, items: Items) -> Iterator[list[FloatArray]]:
         """Yield the waveforms of one share's items, in order and in batches."""

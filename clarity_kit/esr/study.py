@@ -77,7 +77,8 @@ def run_study(
     )
     synthetic = is_synthetic([*clips.values(), *test.values()])
     record = StudyRecord(settings=settings, listeners=corpora[0].teacher, synthetic=synthetic)
-    with claim_folder(out, kind=record.kind, writes=STUDY_FILES) as scratch:
+    writes = [*STUDY_FILES, SIMULATED_TRIALS_FILE] if is_simulated else STUDY_FILES
+    with claim_folder(out, kind=record.kind, writes=writes) as scratch:
         if is_simulated:
             write_trials(out / SIMULATED_TRIALS_FILE, masked)
         models = [

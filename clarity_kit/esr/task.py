@@ -56,6 +56,10 @@ class Task:
         keys = (f"{self.answers.secret} {number}".encode() for number in range(len(self.items)))
         return [f"m{hashlib.sha256(key).hexdigest()[:15]}" for key in keys]
 
+    def shares(self) -> list[Share]:
+        """Return the items' waveforms, in an order that tells nothing of their classes."""
+        return self.stimuli.shares(self.items, for_entrants=True)
+
     def recordings(self, set_name: str) -> list[str]:
         """Return the names of the sounds in a set's mixtures."""
         mixtures = self.stimuli.mixtures
@@ -85,7 +89,7 @@ def task_waveforms(folder: PathLike) -> tuple[list[str], list[Share]]:
     folder = Path(folder)
     if (folder / PRIVATE).is_dir():
         task = read_task(folder)
-        return task.item_names, task.stimuli.shares(task.items)
+        return task.item_names, task.shares()
     folder = folder / PUBLIC if (folder / PUBLIC).is_dir() else folder
     table = read_table(folder / ITEMS_FILE)
     names = [checked_name(str(name), kind="item", source=table.path) for name in table.text("item")]

@@ -74,7 +74,8 @@ def train_on(
     corpus: Corpus, out: Path, settings: Settings, *, device: str, execution: Execution
 ) -> Model:
     """Train the folds that `out` lacks for this corpus and these settings, and save the model."""
-    with claim_folder(out, kind=ModelRecord.default("kind"), writes=[WEIGHTS_FILE]) as scratch:
+    writes = [WEIGHTS_FILE, SIMULATED_TRIALS_FILE]
+    with claim_folder(out, kind=ModelRecord.default("kind"), writes=writes) as scratch:
         job = _Job(corpus, settings, device, out, scratch)
         workspace = Workspace(out, scratch, execution)
         folds = range(settings.training.folds)

@@ -25,7 +25,7 @@ _OTHER_NAMES = {
     "tmr_db": ("tmr", "tmr (db)", "snr", "snr_db"),
     "label": ("truth",),
 }
-_YES = ("yes", "true", "1")
+_NO = ("no", "n", "false", "f", "0")
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +49,7 @@ def read_trials(path: PathLike) -> pd.DataFrame:
             "tmr_db": _optional(table, "tmr_db", numbers=True),
             "response": table.labels("response"),
             "label": _optional(table, "label"),
-            "simulated": _optional(table, "simulated").map(lambda cell: str(cell).lower() in _YES),
+            "simulated": ~_optional(table, "simulated").fillna("no").str.casefold().isin(_NO),
         }
     )
     trials["place"] = [f"{path}, line {line}" for line in trials.index]

@@ -55,6 +55,18 @@ def test_the_public_part_tells_nothing(task, answers):
     assert "unseen" not in record
 
 
+def test_an_items_neighbours_do_not_give_its_class_away(task):
+    mixtures = pd.concat([task.stimuli.mixtures.query("set == 'closed_set'")] * 400)
+    columns = mixtures.to_dict("list")
+    large = replace(task, answers=task.answers.model_copy(update={"mixtures": columns}))
+    truth = large.stimuli.true_classes(task.record.classes)[large.items[:, 0]]
+    shares = large.shares()
+    assert len(shares) > 1
+    for share in shares:
+        spread = pd.Series(truth[share.positions]).value_counts(normalize=True)
+        assert spread.tolist() == pytest.approx([1 / 8] * 8, abs=0.05)
+
+
 def test_a_task_is_repeatable_and_is_never_overwritten(task, data, speech, tiny, tmp_path):
     sets = [data / "sounds/unseen", data / "sounds/closed_set"]
     assert make_task(sets, speech, tmp_path, settings=tiny).item_names == task.item_names
@@ -118,6 +130,29 @@ def test_a_run_resumes_only_while_it_is_unfinished(task, tmp_path, monkeypatch):
     assert sum(sizes) - sizes[2] == 2 * task.record.items
 
 
+def test_a_stopped_run_is_not_resumed_with_other_weights(task, tmp_path, monkeypatch):
+    monkeypatch.setattr("clarity_kit.esr.stimuli._SHARE_ITEMS", 40)
+    folder = recipe(
+        tmp_path / "recipe",
+        "pick = int((HERE / 'weights/pick.json').read_text()); "
+        "stop = HERE.parent / 'stop'; assert pick or not stop.exists(); stop.touch(); "
+        "return np.eye(len(classes))[[pick] * len(waveforms)]",
+    )
+    (folder / "weights").mkdir()
+    (folder / "weights/pick.json").write_text("0")
+    with pytest.raises(InputError, match="AssertionError"):
+        run_entry(folder, task.folder, tmp_path / "entry")
+    (folder / "weights/pick.json").write_text("1")
+    predictions = pd.read_csv(run_entry(folder, task.folder, tmp_path / "entry"))
+    assert set(predictions["prediction"]) == {task.record.classes[1]}
+
+
+def test_an_entry_can_be_named_after_its_baseline(task, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    first = run_entry("esr_chance", task.folder, "esr_chance").read_text()
+    assert run_entry("esr_chance", task.folder, "esr_chance").read_text() == first
+
+
 def test_scores_and_importance_follow_from_the_predictions(task, answers, tmp_path):
     third_band = answers["removed_hz"] == round(task.record.bands.centres_hz[2])
     is_wrong = third_band | ((answers["set"] == "closed_set") & (answers["tmr_db"] < -30))
@@ -131,7 +166,7 @@ def test_scores_and_importance_follow_from_the_predictions(task, answers, tmp_pa
     assert pd.read_csv(tmp_path / "mine/bif.csv")["importance"].tolist() == [0, 0, 1, 0, 0]
 
 
-def test_every_fault_is_listed_and_the_rest_is_scored(task, answers, tmp_path):
+def test_every_fault_is_listed_and_counts_as_wrong(task, answers, tmp_path):
     faulty = pd.concat([answers[2:], answers[5:6], answers[:1].assign(item="m0")])
     faulty.loc[7, "prediction"] = "kazoo"
     path = entry(tmp_path, "faulty", faulty)
@@ -139,8 +174,31 @@ def test_every_fault_is_listed_and_the_rest_is_scored(task, answers, tmp_path):
     for fault in ("Missing predictions (2)", "more than once (1)", "'kazoo'", "'m0'"):
         assert fault in result.stderr
     record = json.loads((tmp_path / "faulty/record.json").read_text())
-    assert record["sets"]["unseen"]["mixtures"] == 44
-    assert record["sets"]["unseen"]["scores"]["accuracy"] == 1
+    assert record["sets"]["unseen"]["scores"]["accuracy"] == pytest.approx(44 / 48)
+
+
+def test_leaving_out_the_hard_items_gains_nothing(task, answers, tmp_path):
+    is_kept = answers["label"] == "bell"
+    [result] = score_entries(entry(tmp_path, "few", answers[is_kept]), task.folder, tmp_path)
+    scores, classes = result.record.scores("unseen"), pd.read_csv(tmp_path / "few/classes.csv")
+    assert (scores["accuracy"], scores["macro_f1"]) == pytest.approx((1 / 8, 1 / 8))
+    assert classes["recall"].tolist() == (classes["class"] == "bell").tolist()
+    assert pd.read_csv(tmp_path / "few/confusions.csv")["count"].sum() == 2 * 48 / 8
+
+
+def test_every_table_says_that_it_is_synthetic_and_replaces_nobodys(task, answers, tmp_path):
+    path = entry(tmp_path, "mine", answers)
+    [result] = score_entries(path, task.folder, tmp_path / "results")
+    tables = list(result.folder.glob("*.csv"))
+    assert len(tables) == 5
+    assert "synthetic" in answers
+    for table in tables:
+        assert "synthetic" in pd.read_csv(table)
+        own = tmp_path / table.stem / "mine" / table.name
+        own.parent.mkdir(parents=True)
+        own.write_text("my own")
+        with pytest.raises(InputError, match="is not part of"):
+            score_entries(path, task.folder, tmp_path / table.stem)
 
 
 def test_an_entry_for_another_task_is_refused(task, answers, tmp_path):

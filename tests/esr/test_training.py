@@ -17,6 +17,7 @@ from clarity_kit.esr.clips import SAMPLE_RATE
 from clarity_kit.esr.entry import run_entry
 from clarity_kit.esr.making import make_task
 from clarity_kit.esr.model import load_model
+from clarity_kit.esr.pages.study import STUDY_FILES
 from clarity_kit.esr.scoring import score_entries
 from clarity_kit.esr.settings import load_settings
 from clarity_kit.esr.study import run_study
@@ -83,9 +84,11 @@ def test_training_resumes_to_the_same_weights(
 
 
 def test_a_model_that_heard_the_ranked_recordings_is_flagged(model_folder, task, tmp_path):
-    run_entry(model_folder, task.folder, tmp_path / "entry", jobs=1)
-    [result] = score_entries(tmp_path / "entry", task.folder, tmp_path / "results")
-    assert (result.record.recordings_heard, result.record.sentences_heard) == (24, 0)
+    predictions = run_entry(model_folder, task.folder, tmp_path / "entry", jobs=1)
+    for path in (predictions, predictions.parent):
+        [result] = score_entries(path, task.folder, tmp_path / "results")
+        assert (result.record.recordings_heard, result.record.sentences_heard) == (24, 0)
+    assert "synthetic" in result.record.description
 
 
 def test_a_few_trials_train_through_the_baseline_recipe(task, closed_set, speech, tmp_path):
@@ -144,6 +147,15 @@ def test_the_report_has_every_figure_and_says_what_is_simulated(study):
     assert "Listeners in quiet" in page
     assert "0.667 (95% interval" in page
     assert json.loads((study / "summary.json").read_text())["listeners"] == "simulated listeners"
+
+
+def test_every_table_of_the_study_is_labelled_and_guarded(study):
+    names = {path.name for path in study.glob("*.csv")} - {"simulated_trials.csv"}
+    assert names < set(STUDY_FILES)
+    for name in names:
+        table = pd.read_csv(study / name)
+        assert set(table["synthetic"]) == {"yes"}
+        assert ("simulated_listeners" in table) == (name != "quiet_confusions.csv")
 
 
 def test_class_specific_bifs_average_to_the_whole_bif_in_every_fold(study):

@@ -92,3 +92,13 @@ def test_simulated_listeners_have_their_threshold_and_guess(
 
     write_trials(tmp_path / "trials.csv", trials)
     assert read_trials(tmp_path / "trials.csv")["simulated"].all()
+
+
+@pytest.mark.parametrize(
+    ("cell", "expected"),
+    [("Y", True), ("simulated", True), ("TRUE", True), ("No", False), ("0", False), ("", False)],
+)
+def test_any_mark_of_simulation_is_heeded(tmp_path, cell, expected):
+    path = tmp_path / "trials.csv"
+    path.write_text(f"listener,sound,response,simulated\nP1,bell,bell,{cell}\n")
+    assert read_trials(path)["simulated"].tolist() == [expected]

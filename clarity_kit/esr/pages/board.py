@@ -1,5 +1,7 @@
 """One task's sections of the leaderboard."""
 
+from collections.abc import Iterable
+
 import pandas as pd
 
 from clarity_kit.esr.pages.figures import IMPORTANCE_LEGEND, importance_panels, psychometric_plot
@@ -25,7 +27,7 @@ def board_sections(
     first = next(iter(records.values()))
     parts = {
         "Ranking": _ranking(records, standings, first),
-        "Accuracy against TMR": _psychometric(records, first.ranked_set),
+        "Accuracy against TMR": _psychometric(records, first.sets),
         "Band importance": _importance(records),
         "Likeness to listeners": _likeness(standings),
     }
@@ -36,13 +38,13 @@ def board_sections(
 def _ranking(
     records: dict[str, ResultRecord], standings: pd.DataFrame, first: ResultRecord
 ) -> list[Block]:
-    sets = dict.fromkeys(name for record in records.values() for name in record.sets)
     beside = {
-        f"{name}_accuracy": f"Accuracy on {name}" for name in sets if name != first.ranked_set
+        f"{name}_accuracy": f"Accuracy on {name}" for name in first.sets if name != first.ranked_set
     }
     caption = (
-        "Entries share a rank unless the 95% interval of their paired difference excludes zero. "
-        "The threshold is the TMR for 50% correct, and is empty if accuracy never crosses that."
+        "Entries that cannot be told apart share a rank, so each is clearly better than all those "
+        "ranked below it. The threshold is the TMR for 50% correct, and is empty if accuracy never "
+        "crosses that."
     )
     blocks: list[Block] = [
         Text(f"Ranked by accuracy on {first.ranked_set}: {first.task_description}."),
@@ -50,7 +52,7 @@ def _ranking(
         Table(standings[["system", "description", "status"]].rename(columns=str.capitalize)),
     ]
     if not all(record.is_complete for record in records.values()):
-        blocks.insert(0, Note("Incomplete entries are scored on what they have, and not ranked."))
+        blocks.insert(0, Note("Incomplete entries are not ranked, and their gaps count as wrong."))
     if any(record.recordings_heard or record.sentences_heard for record in records.values()):
         warning = "Some entries were trained on audio that they are ranked on: see their status."
         blocks.insert(0, Note(f"{warning} Knowing a recording is not recognising its class."))
@@ -59,8 +61,7 @@ def _ranking(
     return blocks
 
 
-def _psychometric(records: dict[str, ResultRecord], ranked_set: str) -> list[Block]:
-    sets = dict.fromkeys([ranked_set, *(name for each in records.values() for name in each.sets)])
+def _psychometric(records: dict[str, ResultRecord], sets: Iterable[str]) -> list[Block]:
     return [
         psychometric_plot(curves, f"Accuracy on {set_name}, with 95% intervals.")
         for set_name in sets
@@ -68,7 +69,6 @@ def _psychometric(records: dict[str, ResultRecord], ranked_set: str) -> list[Blo
             {
                 name: pd.DataFrame(record.sets[set_name].psychometric)
                 for name, record in records.items()
-                if set_name in record.sets
             }
         )
     ]

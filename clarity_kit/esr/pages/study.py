@@ -11,10 +11,23 @@ from clarity_kit.esr.findings import ALL_FOLDS, Findings, Variant
 from clarity_kit.esr.measures import Responses, interval
 from clarity_kit.esr.pages import figures
 from clarity_kit.esr.pages.tables import scores_table
+from clarity_kit.esr.records import origin_columns
 from clarity_kit.report import Block, Facts, Link, Note, Page, Plot, Section, Tab, Table, write_page
 
 PAGE_FILE = "index.html"
-STUDY_FILES = (PAGE_FILE, "summary.json", "scores.csv", "classes.csv", "confusions.csv", "bif.csv")
+_TABLES = {
+    "scores": "scores",
+    "psychometric": "psychometric",
+    "classes": "classes",
+    "confusions": "confusions",
+    "bif": "importance",
+    "bif_summary": "importance_summary",
+    "agreement": "agreement",
+    "class_bif": "class_importance",
+}
+"""Each CSV file's name, and the attribute of `Findings` that it holds."""
+_QUIET = "quiet_confusions"
+STUDY_FILES = (PAGE_FILE, "summary.json", *(f"{name}.csv" for name in (*_TABLES, _QUIET)))
 _MEAN = "All folds"
 _SYSTEM = {"system": "System", "fold": "Fold"}
 _IMPORTANCE = _SYSTEM | {
@@ -38,21 +51,11 @@ _AGREEMENT = {
 
 def write_study_report(out: Path, findings: Findings) -> Path:
     """Write the page, its tables, and `summary.json`."""
-    tables = {
-        "scores": findings.scores,
-        "psychometric": findings.psychometric,
-        "classes": findings.classes,
-        "confusions": findings.confusions,
-        "bif": findings.importance,
-        "bif_summary": findings.importance_summary,
-        "agreement": findings.agreement,
-        "class_bif": findings.class_importance,
-    }
-    if findings.quiet is not None:
-        tables["quiet_confusions"] = findings.quiet.confusion_table()
+    tables = _tables(findings)
+    (out / f"{_QUIET}.csv").unlink(missing_ok=True)
     for name, table in tables.items():
         write_table(out / f"{name}.csv", table)
-    write_json(out / "summary.json", _summary(findings, tables))
+    write_json(out / "summary.json", _summary(findings))
     downloads = Section("Tables", [Link(f"{name}.csv", f"{name}.csv") for name in tables])
     tabs = [
         Tab("Recognition", _recognition(findings)),
@@ -65,9 +68,20 @@ def write_study_report(out: Path, findings: Findings) -> Path:
     return write_page(out / PAGE_FILE, Page(title, tabs, _notes(findings)))
 
 
-def _summary(findings: Findings, tables: dict[str, pd.DataFrame]) -> dict[str, object]:
+def _tables(findings: Findings) -> dict[str, pd.DataFrame]:
+    synthetic = findings.record.synthetic
+    origin = origin_columns(synthetic=synthetic, teacher=findings.record.listeners)
+    tables = {name: getattr(findings, held).assign(**origin) for name, held in _TABLES.items()}
+    if findings.quiet is not None:
+        origin = origin_columns(synthetic=synthetic, teacher=findings.quiet_listeners)
+        tables[_QUIET] = findings.quiet.confusion_table().assign(**origin)
+    return tables
+
+
+def _summary(findings: Findings) -> dict[str, object]:
     names = ("scores", "bif_summary", "agreement")
-    rows = {name: json.loads(tables[name].to_json(orient="records")) for name in names}
+    tables = {name: getattr(findings, _TABLES[name]) for name in names}
+    rows = {name: json.loads(table.to_json(orient="records")) for name, table in tables.items()}
     return findings.record.model_dump(include={"format_version", "listeners", "synthetic"}) | rows
 
 
@@ -83,8 +97,9 @@ def _notes(findings: Findings) -> list[Block]:
 
 def _recognition(findings: Findings) -> list[Section]:
     caption = (
-        "Scored against the true sound. The threshold is the TMR for 50% correct. The last row of "
-        "a variant pools its folds' responses, and intervals are from the bootstrap."
+        "Scored against the true sound, on the recordings that were trained on, under other "
+        "sentences. The threshold is the TMR for 50% correct. The last row of a variant pools its "
+        "folds' responses, and intervals are from the bootstrap."
     )
     table = scores_table(findings.scores, _SYSTEM, {}, caption)
     curves = [
