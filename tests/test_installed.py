@@ -12,7 +12,12 @@ import clarity_kit
 from tests.support import clarity_kit as command
 
 ROOT = Path(__file__).parents[1]
-EXTRAS = ("torch", "torchaudio", "demucs", "openunmix", "rpy2", "submitit", "fastapi", "uvicorn")
+HIDE_EXTRAS = """
+from importlib.machinery import PathFinder
+extras = ("torch", "torchaudio", "demucs", "openunmix", "rpy2", "submitit", "fastapi", "uvicorn")
+find = PathFinder.find_spec
+PathFinder.find_spec = lambda name, *rest: None if name in extras else find(name, *rest)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -23,8 +28,7 @@ def without_extras(tmp_path_factory):
     subprocess.run(build, check=True, capture_output=True)
     install = [sys.executable, "-m", "pip", "install", "--no-deps", "--target", folder / "site"]
     subprocess.run([*install, *folder.glob("*.whl")], check=True, capture_output=True)
-    hiding = f"import sys\nsys.modules.update(dict.fromkeys({EXTRAS!r}))\n"
-    (folder / "site" / "sitecustomize.py").write_text(hiding)
+    (folder / "site" / "sitecustomize.py").write_text(HIDE_EXTRAS)
     return {"cwd": folder, "env": os.environ | {"PYTHONPATH": str(folder / "site")}}
 
 

@@ -22,9 +22,7 @@ def check(
     submission: _Submission,
     data: options.Data,
     split: options.Split = None,
-    show_all: Annotated[
-        bool, typer.Option("--all", help=f"List over {_PROBLEMS_SHOWN} problems of one kind too.")
-    ] = False,
+    show_all: Annotated[bool, typer.Option("--all", help="Do not cut long lists short.")] = False,
     listeners_file: options.ListenersFile = None,
     protocol: options.Protocol = "cad1",
     songs: options.Songs = None,

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from enum import Enum
 
 from clarity_kit.core.errors import InputError
+
+_NOTES_SHOWN = 10
 from clarity_kit.data.names import printable
 
 _LONGEST_DETAIL = 4000
@@ -85,7 +87,10 @@ class InvalidFileError(InputError):
 
 
 def describe_problems(problems: Iterable[Problem], *, most: int | None = None) -> str:
-    """Return problems as text, grouped under their remedies, with at most `most` of each kind."""
+    """Return problems as text, grouped under their remedies, with at most `most` of each kind.
+
+    Notes are cut shorter still, as checking a subset gives one for every other pair.
+    """
     details: dict[Fault, list[str]] = {fault: [] for fault in Fault}
     for problem in problems:
         details[problem.fault].append(problem.detail)
@@ -94,6 +99,8 @@ def describe_problems(problems: Iterable[Problem], *, most: int | None = None) -
 
 def _group(fault: Fault, details: list[str], most: int | None) -> str:
     level = "Error" if fault.is_error else "Note"
+    if most is not None and not fault.is_error:
+        most = min(most, _NOTES_SHOWN)
     lines = [f"{level}: {fault.title} ({len(details)}). {fault.remedy}", *details[:most]]
     if most is not None and len(details) > most:
         lines.append(f"... and {len(details) - most} more.")
