@@ -1,6 +1,6 @@
-"""Time and memory of the music track's commands as the job grows.
+"""Time and memory of the commands as the job grows.
 
-Name the parts to run, or none for `songs` and `pairs`. `tenfold` takes a quarter of an hour.
+Name the parts to run, or none for all but `tenfold`, which takes a quarter of an hour.
 """
 
 import shutil
@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.challenges import write_challenge
-from benchmarks.timing import command_cost, print_table
+from benchmarks.timing import command_cost, print_table, real_data
 
 HEADER = ("command", "CPU s", "peak MB")
 SYSTEMS = 25
@@ -72,8 +72,28 @@ def tenfold(folder: Path) -> None:
         pairs(folder / str(song_count), song_count, "--remix-only")
 
 
+def classes(folder: Path) -> None:
+    """Deal each real class's recordings into two made-up classes, which is good for timing only."""
+    real, sounds = real_data() / "esr", folder / "sounds"
+    for number, path in enumerate(
+        sorted(real.glob("sounds/*/*/*.flac"), key=lambda p: p.parent.name)
+    ):
+        (made_up := sounds / f"{path.parent.name}_{number % 2}").mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, made_up)
+    sources = ("--sounds", sounds, "--speech", real / "speech", "--jobs", 1)
+    task, model, entry = ("--task", folder / "task"), folder / "model", folder / "entry"
+    rows = [
+        row("`esr task`", "esr", "task", *sources, "--out", task[1]),
+        row("`esr train`", "esr", "train", *sources, "--out", model),
+        row("`esr run`", "esr", "run", model, *task, "--jobs", 1, "--out", entry),
+        row("`esr score`", "esr", "score", entry, *task, "--out", folder / "results"),
+        row("`leaderboard`", "leaderboard", folder / "results", "--out", folder / "site"),
+    ]
+    print_table(f"{len(list(sounds.iterdir()))} classes, at the paper's sizes", HEADER, rows)
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (songs, pairs, tenfold)}
-    for name in sys.argv[1:] or ["songs", "pairs"]:
+    parts = {part.__name__: part for part in (songs, pairs, classes, tenfold)}
+    for name in sys.argv[1:] or ["songs", "pairs", "classes"]:
         with tempfile.TemporaryDirectory() as scratch:
             parts[name](Path(scratch))

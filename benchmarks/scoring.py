@@ -1,6 +1,10 @@
-"""`clarity-kit score` at CAD1's lengths (eight 30 s stems and a 15 s remix), beside pyclarity."""
+"""`clarity-kit score` at CAD1's lengths (eight 30 s stems and a 15 s remix), beside pyclarity.
+
+Name `against_pyclarity` or `sharing` to run only that part.
+"""
 
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -12,10 +16,12 @@ from threadpoolctl import threadpool_limits
 from benchmarks.challenges import PARTS, write_challenge
 from benchmarks.haaqi import medley, pyclarity_score
 from benchmarks.haaqi_cases import Case
-from benchmarks.timing import Cost, command_cost, cpu_seconds, print_table
+from benchmarks.timing import Cost, command_cost, cpu_seconds, in_turn, print_table
+from clarity_kit import Execution, score_submissions
 from clarity_kit.core.listener import EARS
 from clarity_kit.data.dataset import load_dataset
 from clarity_kit.data.protocol import load_protocol
+from clarity_kit.metrics.haaqi import warm_up
 
 SONGS, LISTENERS = 2, 53
 CAD1_PAIRS = 49 * 53
@@ -39,54 +45,55 @@ def score_first_pair_with_pyclarity(root: Path, submission: Path) -> None:
             pyclarity_score(Case(part, reference, processed, 24_000, getattr(listener, ear)))
 
 
+def against_pyclarity(folder: Path, data: list[object]) -> list[tuple[str, str, str]]:
+    """Time the whole command, with its start-up."""
+
+    def score(*options: object) -> Cost:
+        shutil.rmtree(folder / "results", ignore_errors=True)
+        return command_cost("score", folder / "first", *data, "--out", folder / "results", *options)
+
+    warm_up()
+    pyclarity_score(medley(1))
+    theirs = cpu_seconds(lambda: score_first_pair_with_pyclarity(folder / "data", folder / "first"))
+    one, two = score("--jobs", 1), score("--jobs", 2)
+    ours, hours = one.cpu_seconds / (SONGS * LISTENERS), CAD1_PAIRS / 3600
+    return [
+        row("CPU s for a pair: pyclarity, Clarity Kit", theirs, ours),
+        row(f"CPU hours for {CAD1_PAIRS:,} pairs, by extension", theirs * hours, ours * hours),
+        row("Wall s: one worker, two", one.wall_seconds, two.wall_seconds),
+    ]
+
+
+def sharing(folder: Path, data: list[object]) -> list[tuple[str, str, str]]:
+    """A difference of two times is noisy, so take medians of short runs, in turn."""
+    dataset = load_dataset(folder / "data", "test").subset(max_songs=1, max_listeners=4)
+
+    def score(*names: str) -> None:
+        shutil.rmtree(folder / "results", ignore_errors=True)
+        submissions = [folder / name for name in names]
+        score_submissions(submissions, dataset, folder / "results", execution=Execution(1))
+
+    subset = ("--max-songs", 1, "--max-listeners", 4)
+    command_cost("run", "e014", "separator=spectral", *data, *subset, "--out", folder / "second")
+    warm_up()
+    first, both = in_turn(lambda: score("first"), lambda: score("first", "second"), rounds=7)
+    pairs = dataset.pair_count
+    label = "CPU s for a pair: the first system, a further one"
+    return [row(label, first / pairs, (both - first) / pairs)]
+
+
+def row(measure: str, first: float, second: float) -> tuple[str, str, str]:
+    return measure, f"{first:.2f}, {second:.2f}", f"{first / second:.2f}"
+
+
 def main(folder: Path) -> None:
     data = write_challenge(
         folder / "data", songs=SONGS, listeners=LISTENERS, song_seconds=45, stem_seconds=30
     )
-    first, second = folder / "first", folder / "second"
-    command_cost("run", "baseline", "separator=oracle", *data, "--out", first)
-    command_cost("run", "e014", "separator=spectral", *data, "--out", second)
-
-    def score(*arguments: object) -> Cost:
-        shutil.rmtree(folder / "results", ignore_errors=True)
-        return command_cost("score", *arguments, *data, "--out", folder / "results")
-
-    score(first, "--max-songs", 1, "--max-listeners", 1, "--jobs", 1)
-    pyclarity_score(medley(1))
-    theirs = cpu_seconds(lambda: score_first_pair_with_pyclarity(folder / "data", first))
-    one, two, both = (
-        score(first, "--jobs", 1),
-        score(first, "--jobs", 2),
-        score(first, second, "--jobs", 1),
-    )
-    ours, further = (
-        seconds / (SONGS * LISTENERS)
-        for seconds in (one.cpu_seconds, both.cpu_seconds - one.cpu_seconds)
-    )
-    rows = [
-        (
-            "CPU s for a pair: pyclarity, Clarity Kit",
-            f"{theirs:.1f}, {ours:.2f}",
-            f"{theirs / ours:.0f}",
-        ),
-        (
-            "Wall s: one worker, two",
-            f"{one.wall_seconds:.1f}, {two.wall_seconds:.1f}",
-            f"{one.wall_seconds / two.wall_seconds:.2f}",
-        ),
-        (
-            "CPU s for a pair: first system, a further one",
-            f"{ours:.2f}, {further:.2f}",
-            f"{ours / further:.2f}",
-        ),
-        (
-            f"CPU hours for {CAD1_PAIRS:,} pairs, by extension",
-            f"{theirs * CAD1_PAIRS / 3600:.0f}, {ours * CAD1_PAIRS / 3600:.2f}",
-            "",
-        ),
-        ("Peak MB: one system, two", f"{one.peak_mb:.0f}, {both.peak_mb:.0f}", ""),
-    ]
-    print_table(f"`score` on {SONGS * LISTENERS} pairs", ("measure", "figures", "ratio"), rows)
+    command_cost("run", "baseline", "separator=oracle", *data, "--out", folder / "first")
+    parts = {part.__name__: part for part in (against_pyclarity, sharing)}
+    rows = [each for name in sys.argv[1:] or parts for each in parts[name](folder, data)]
+    print_table("`score`", ("measure", "figures", "ratio"), rows)
 
 
 if __name__ == "__main__":
