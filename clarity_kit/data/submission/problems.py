@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from enum import Enum
 
 from clarity_kit.core.errors import InputError
-
-_NOTES_SHOWN = 10
 from clarity_kit.data.names import printable
 
 _LONGEST_DETAIL = 4000
+_NOTES_SHOWN = 10
 
 
 class Fault(Enum):
