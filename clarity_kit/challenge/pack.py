@@ -18,7 +18,6 @@ from clarity_kit.data.submission.reading import Submission, open_submission
 from clarity_kit.runner import progress_bar
 
 TOP_FOLDER = "evaluation"
-_PROBLEMS_SHOWN = 100
 
 
 def pack_submission(
@@ -44,7 +43,7 @@ def pack_submission(
     submission = open_submission(path, dataset, protocol)
     report = check_opened(submission, dataset, protocol, jobs)
     if report.error_count:
-        problems = describe_problems(report.problems, most=_PROBLEMS_SHOWN)
+        problems = describe_problems(report.problems)
         raise InputError(f"{report.verdict} Nothing was packed.\n\n{problems}")
     remove_partial_versions(out)
     with write_atomically(out) as partial, zipfile.ZipFile(partial, "w") as archive:

@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from clarity_kit.challenge.leaderboard import Leaderboard
     from clarity_kit.challenge.scoring import Result
 
-_PROBLEMS_SHOWN = 100
 _Submission = Annotated[
     Path, typer.Argument(metavar="SUBMISSION", help="A folder, or a .zip, .tar or .tar.gz.")
 ]
@@ -40,7 +39,7 @@ def check(
         data, split, listeners_file, songs, listeners, max_songs, max_listeners
     )
     report = check_submission(submission, dataset, protocol=load_protocol(protocol), jobs=jobs)
-    problems = describe_problems(report.problems, most=None if show_all else _PROBLEMS_SHOWN)
+    problems = describe_problems(report.problems, in_full=show_all)
     typer.echo(f"{problems}\n\n{report.verdict}".lstrip())
     raise typer.Exit(1 if report.error_count else 0)
 
@@ -67,7 +66,7 @@ def pack(
         data, split, listeners_file, songs, listeners, max_songs, max_listeners
     )
     report = pack_submission(submission, dataset, out, protocol=load_protocol(protocol), jobs=jobs)
-    notes = describe_problems(report.problems, most=_PROBLEMS_SHOWN)
+    notes = describe_problems(report.problems)
     typer.echo(f"{notes}\n\n{report.verdict}".lstrip(), err=True)
     typer.echo(out)
 
@@ -110,7 +109,7 @@ def _print_remarks(result: "Result") -> None:
     from clarity_kit.data.submission.problems import describe_problems
 
     if result.record.faults:
-        problems = describe_problems(result.problems, most=_PROBLEMS_SHOWN)
+        problems = describe_problems(result.problems)
         heading = f"{result.name} (listed in full in {result.folder / PROBLEMS_FILE})"
         typer.echo(f"{heading}\n{problems}\n", err=True)
     if count := result.record.silent_references:

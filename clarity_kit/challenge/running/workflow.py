@@ -84,8 +84,8 @@ class Run:
 
     def write(self, out: PathLike, execution: Execution | None) -> RunSummary:
         """Make the pairs that are not already in `out`."""
-        folder = Path(out)
-        with claim_folder(folder, kind="submission", writes=self._file_names()) as scratch:
+        folder, kind = Path(out), RunRecord.default("kind")
+        with claim_folder(folder, kind=kind, writes=self._file_names()) as scratch:
             maker = PairMaker(
                 self._recipe,
                 self._protocol,

@@ -14,6 +14,7 @@ from clarity_kit.data.files import fingerprint
 from clarity_kit.data.protocol import Output, Protocol, Scoring
 from clarity_kit.data.songs import MIXTURE, Song
 from clarity_kit.data.submission.layout import REMIX, Signal
+from clarity_kit.dsp.loudness import rms
 from clarity_kit.dsp.resample import resample
 from clarity_kit.metrics.haaqi import (
     METRIC_VERSION,
@@ -102,7 +103,7 @@ class SongReferences:
                 part=part,
                 ear=ear,
                 samples=resample(channel, from_rate=rate, to_rate=scoring.sample_rate),
-                rms=float(np.sqrt(np.mean(np.square(channel)))),
+                rms=rms(channel),
                 digest=_digest(channel),
                 scoring=scoring,
             )

@@ -8,7 +8,7 @@ from clarity_kit.core.errors import InputError
 from clarity_kit.data.names import printable
 
 _LONGEST_DETAIL = 4000
-_NOTES_SHOWN = 10
+_ERRORS_SHOWN, _NOTES_SHOWN = 100, 10
 
 
 class Fault(Enum):
@@ -85,22 +85,21 @@ class InvalidFileError(InputError):
         return f"{self.problem.detail} {self.problem.fault.remedy}"
 
 
-def describe_problems(problems: Iterable[Problem], *, most: int | None = None) -> str:
-    """Return problems as text, grouped under their remedies, with at most `most` of each kind.
+def describe_problems(problems: Iterable[Problem], *, in_full: bool = False) -> str:
+    """Return problems as text, grouped under their remedies, with long lists cut unless `in_full`.
 
-    Notes are cut shorter still, as checking a subset gives one for every other pair.
+    Notes are cut shorter than errors, as checking a subset gives one for every other pair.
     """
     details: dict[Fault, list[str]] = {fault: [] for fault in Fault}
     for problem in problems:
         details[problem.fault].append(problem.detail)
-    return "\n\n".join(_group(fault, found, most) for fault, found in details.items() if found)
+    return "\n\n".join(_group(fault, found, in_full) for fault, found in details.items() if found)
 
 
-def _group(fault: Fault, details: list[str], most: int | None) -> str:
-    level = "Error" if fault.is_error else "Note"
-    if most is not None and not fault.is_error:
-        most = min(most, _NOTES_SHOWN)
-    lines = [f"{level}: {fault.title} ({len(details)}). {fault.remedy}", *details[:most]]
-    if most is not None and len(details) > most:
-        lines.append(f"... and {len(details) - most} more.")
+def _group(fault: Fault, details: list[str], in_full: bool) -> str:
+    level, most = ("Error", _ERRORS_SHOWN) if fault.is_error else ("Note", _NOTES_SHOWN)
+    shown = details if in_full else details[:most]
+    lines = [f"{level}: {fault.title} ({len(details)}). {fault.remedy}", *shown]
+    if hidden := len(details) - len(shown):
+        lines.append(f"... and {hidden} more.")
     return "\n  ".join(lines)
