@@ -1,11 +1,14 @@
 """Audio files. Samples are float64, full scale at 1, shaped (channels, time)."""
 
+import functools
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ParamSpec, TypeVar
 
 import numpy as np
 import soundfile
@@ -15,6 +18,9 @@ from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError
 from clarity_kit.data.files import PathLike, existing_file, write_bytes
 from clarity_kit.dsp.resample import resample
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 SAMPLE_RATE_RANGE = (8_000, 384_000)
 MAX_SECONDS = 3600
@@ -52,12 +58,25 @@ class AudioInfo:
         return self.frames / self.sample_rate
 
 
+def _off_the_main_thread(function: Callable[P, T]) -> Callable[P, T]:
+    """Keep Ctrl-C out of soundfile's callbacks, where it would be lost and cut a transfer short."""
+
+    @functools.wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> T:
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(function, *args, **kwargs).result()
+
+    return call
+
+
+@_off_the_main_thread
 def audio_info(source: PathLike | bytes, *, name: object = None) -> AudioInfo:
     """Read and check the header of a file, or of a file's content."""
     with _opened(source, name or source) as file:
         return AudioInfo(file.samplerate, file.channels, file.frames, file.format, file.subtype)
 
 
+@_off_the_main_thread
 def read_audio(
     source: PathLike | bytes, *, name: object = None, frames: slice = slice(None)
 ) -> Audio:
@@ -104,15 +123,19 @@ def to_pcm16(samples: FloatArray) -> NDArray[np.int16]:
     return np.clip(scaled, -_FULL_SCALE, _FULL_SCALE - 1, out=scaled).astype(np.int16)
 
 
+@_off_the_main_thread
 def encode_audio(samples: FloatArray, *, sample_rate: int, suffix: str = ".flac") -> bytes:
     """Return the content of a 16-bit FLAC or WAV file, with no tags."""
+    content = io.BytesIO()
+    soundfile.write(content, to_pcm16(samples).T, sample_rate, "PCM_16", format=format_of(suffix))
+    return content.getvalue()
+
+
+def format_of(suffix: str) -> str:
+    """Return the format that a file with this suffix is written in."""
     if suffix.lower() not in _FORMATS:
         raise InputError(f"Audio is written as .flac or .wav, not {suffix!r}. Change the name.")
-    content = io.BytesIO()
-    soundfile.write(
-        content, to_pcm16(samples).T, sample_rate, "PCM_16", format=_FORMATS[suffix.lower()]
-    )
-    return content.getvalue()
+    return _FORMATS[suffix.lower()]
 
 
 def write_audio(path: PathLike, samples: FloatArray, *, sample_rate: int) -> int:
@@ -124,6 +147,8 @@ def write_audio(path: PathLike, samples: FloatArray, *, sample_rate: int) -> int
 @contextmanager
 def _opened(source: PathLike | bytes, name: object) -> Iterator[soundfile.SoundFile]:
     readable = io.BytesIO(source) if isinstance(source, bytes) else existing_file(source)
+    if isinstance(readable, Path) and readable.suffix.lower() == ".raw":
+        raise InputError(f"{name} has no header to give its rate. Write it again as WAV or FLAC.")
     try:
         with soundfile.SoundFile(readable) as file:
             _check_header(file, name)

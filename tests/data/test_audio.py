@@ -1,9 +1,14 @@
+import io
+import signal
+import threading
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import soundfile
 
 from clarity_kit import InputError
-from clarity_kit.data.audio import read_audio, read_stereo, to_pcm16, write_audio
+from clarity_kit.data.audio import encode_audio, read_audio, read_stereo, to_pcm16, write_audio
 
 SAMPLES = np.random.default_rng(0).integers(-20000, 20000, (2, 4410)) / 32768
 
@@ -77,3 +82,26 @@ def test_nan_is_never_written(tmp_path):
     with pytest.raises(InputError, match="NaN"):
         write_audio(tmp_path / "a.flac", np.array([[np.nan]]), sample_rate=44100)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_headerless_audio_is_refused(tmp_path):
+    (tmp_path / "a.raw").write_bytes(bytes(1000))
+    with pytest.raises(InputError, match="no header"):
+        read_audio(tmp_path / "a.raw")
+
+
+@pytest.mark.parametrize("method", ["readinto", "write"])
+def test_control_c_during_coding_is_not_lost(monkeypatch, method):
+    class Interrupted(io.BytesIO):
+        is_pressed = False
+
+    def press_once(file, data):
+        if not file.is_pressed:
+            file.is_pressed = True
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        return getattr(Interrupted.__base__, method)(file, data)
+
+    setattr(Interrupted, method, press_once)
+    monkeypatch.setattr("clarity_kit.data.audio.io", SimpleNamespace(BytesIO=Interrupted))
+    with pytest.raises(KeyboardInterrupt):
+        read_audio(encode_audio(SAMPLES, sample_rate=44100))

@@ -10,7 +10,7 @@ import numpy as np
 from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError
 from clarity_kit.core.listener import Listener
-from clarity_kit.data.audio import AudioInfo, audio_info, encode_audio, read_stereo, write_audio
+from clarity_kit.data.audio import AudioInfo, audio_info, format_of, read_stereo, write_audio
 from clarity_kit.data.files import PathLike, existing_file
 from clarity_kit.data.listeners import read_listeners
 from clarity_kit.data.names import normal_name
@@ -93,7 +93,7 @@ class _OneFile(Song):
 
 
 def _check_destination(source: Path, out: Path) -> None:
-    encode_audio(np.zeros((2, 1)), sample_rate=44_100, suffix=out.suffix)
+    format_of(out.suffix)
     if out.is_dir():
         raise InputError(f"{out} is a folder. Give the name of a file to write.")
     if out.exists() and out.samefile(source):
