@@ -7,13 +7,14 @@ from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from clarity_kit.core.errors import ClarityKitError, import_extra
+from clarity_kit.core.errors import ClarityKitError, InputError, import_extra
 from clarity_kit.runner.execution import Slurm
 from clarity_kit.runner.progress import Tick
 
 T = TypeVar("T")
 R = TypeVar("R")
 
+_PROGRAMS = ("sbatch", "srun", "squeue", "scancel")
 _JOB_FILE = "slurm-job"
 _MOST_SHARDS = 1000  # Slurm's default MaxArraySize is 1001.
 _LONGEST_POLL_SECONDS = 30
@@ -62,6 +63,7 @@ def cancel_abandoned_jobs(scratch: Path) -> None:
     if job_file.exists() and shutil.which("scancel"):
         array_id = job_file.read_text()
         if array_id in _queued_arrays():
+            # submitit ignores the SIGTERM of a plain scancel.
             subprocess.run(["scancel", "--signal=KILL", "--full", array_id], check=False)
             subprocess.run(["scancel", "--quiet", array_id], check=False)
             _wait_for(array_id)
@@ -83,8 +85,10 @@ class _Shard:
 
 def _submit(shards: list[_Shard], slurm: Slurm, scratch: Path) -> list[Any]:
     submitit = import_extra("submitit", extra="slurm")
-    if shutil.which("sbatch") is None:
-        raise ClarityKitError("sbatch is not on the PATH. Use --slurm on a cluster's login node.")
+    for program in filter(lambda name: not shutil.which(name), _PROGRAMS):
+        raise ClarityKitError(f"{program} is not on the PATH. Use --slurm on a login node.")
+    if {"%", "\\"} & set(str(scratch)):
+        raise InputError("Slurm misreads % and \\ in a path. Choose an output folder with neither.")
     executor = submitit.SlurmExecutor(scratch / "slurm")
     executor.update_parameters(
         job_name="clarity-kit",
@@ -93,12 +97,16 @@ def _submit(shards: list[_Shard], slurm: Slurm, scratch: Path) -> list[Any]:
         mem=f"{slurm.memory_gb}G",
         cpus_per_task=1,
         setup=["export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1"],
+        # A job step would inherit the settings of an allocation that we run in. It would also get
+        # submitit's warning of the time limit, as an exception inside the entrant's code.
+        use_srun=False,
         additional_parameters={"no_requeue": True},
         **({"gpus_per_node": slurm.gpus} if slurm.gpus else {}),
     )
+    errors = submitit.core.utils
     try:
         return list(executor.submit_array(shards))
-    except submitit.core.utils.FailedJobError as error:
+    except (errors.FailedJobError, errors.FailedSubmissionError) as error:
         raise ClarityKitError(f"Slurm refused the job: {error}") from error
 
 
@@ -131,7 +139,7 @@ def _collect(jobs: list[Any]) -> dict[int, Any]:
     for job in jobs:
         try:
             outcome = job.result() if job.paths.result_pickle.exists() else None
-        except (submitit.core.utils.FailedJobError, submitit.core.utils.UncompletedJobError):
+        except submitit.core.utils.UncompletedJobError:
             outcome = None
         if outcome is None:
             raise _unfinished(job)

@@ -120,6 +120,18 @@ def test_a_slurm_array_gives_the_same_files(commands, on_cluster, tmp_path):
     assert_resumes(arguments, tmp_path, expected, on_cluster)
 
 
+def test_a_short_job_runs_from_inside_another_allocation(commands, on_cluster, tmp_path):
+    arguments, expected = commands["run"]
+    arguments = [*arguments, "--out", tmp_path, "--slurm", "main,minutes=1,memory_gb=1"]
+    inherited = ["SLURM_MEM_PER_CPU=4000", "SLURM_CPUS_PER_TASK=8", "SLURM_JOB_ID=999"]
+    assert_resumes(arguments, tmp_path, expected, [*on_cluster, *inherited])
+
+
+def test_a_path_that_slurm_would_misread_is_refused(commands, on_cluster, tmp_path):
+    arguments = [*commands["run"][0], "--out", tmp_path / "100%joy", "--slurm", "main"]
+    assert "misreads %" in start(arguments, on_cluster).communicate()[1]
+
+
 def running_shard(out):
     for process in psutil.process_iter(["cmdline"]):
         words = process.info["cmdline"] or []
