@@ -79,6 +79,11 @@ def _from_json_entry(path: Path, key: str, entry: Any) -> Listener:
 
 def _from_table(table: Table) -> list[Listener]:
     frequencies = _frequency_columns(table)
+    for number in set(table.unheaded) - {1}:  # R and pandas number the rows in the first.
+        raise InputError(
+            f"{table.path}: column {number} has no heading, and may hold thresholds. "
+            "Give it its frequency, or another name to have it ignored."
+        )
     levels = pd.DataFrame({column: table.numbers(column) for column in frequencies})
     ears: dict[str, dict[str, Audiogram]] = {}
     for line, name, ear in _row_labels(table):
@@ -120,7 +125,7 @@ def _frequency_columns(table: Table) -> dict[str, float]:
     for column in table.cells.columns:
         if match := _FREQUENCY.fullmatch(column.casefold()):
             frequencies[column] = _hertz(match[1], is_in_khz=bool(match[2]))
-        elif re.search(r"\d{3}|\d\s*k?hz", column.casefold()):
+        elif re.search(r"^[\d.,]|\d{3}|\d\s*k(?![a-gi-z])|\d\s*hz", column.casefold()):
             raise InputError(
                 f"{table.path}: the column {column!r} looks like a frequency but is not one. "
                 "Name it as in 1000, 1000 Hz or 1 kHz, with a row for each ear, or remove it."

@@ -30,6 +30,8 @@ class Table:
     path: Path
     cells: pd.DataFrame
     delimiter: str | None
+    unheaded: tuple[int, ...] = ()
+    """The columns, counted from 1, that are left out for want of a heading though not empty."""
 
     def find(self, name: str) -> str | None:
         """Return the column of this name. An exact name wins over another case or spacing."""
@@ -90,7 +92,7 @@ def read_table(path: PathLike) -> Table:
     """
     path = existing_file(path, max_bytes=MAX_TABLE_BYTES)
     sheet = read_sheet(path)
-    return Table(path, _cells(path, sheet), sheet.delimiter)
+    return Table(path, _cells(path, sheet), sheet.delimiter, _unheaded(sheet))
 
 
 def write_rows(path: PathLike, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -154,6 +156,14 @@ def _cells(path: Path, sheet: Sheet) -> pd.DataFrame:
     raw = pd.DataFrame([cells for _, cells in rows], [line for line, _ in rows], dtype=object)
     raw = raw.reindex(columns=range(len(names))).fillna("")
     return pd.DataFrame({name: _read_column(raw[at]) for at, name in enumerate(names) if name})
+
+
+def _unheaded(sheet: Sheet) -> tuple[int, ...]:
+    return tuple(
+        at + 1
+        for at, name in enumerate(sheet.header)
+        if not _read_cell(name) and any("".join(row[at : at + 1]).strip() for _, row in sheet.rows)
+    )
 
 
 def _read_column(cells: pd.Series) -> pd.Series:

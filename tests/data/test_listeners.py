@@ -35,6 +35,7 @@ def test_cad1s_json_reads_and_writes_back(tmp_path):
     "text",
     [
         TABLE,
+        ",listener,ear,500,1000,4000,,PTA4\n0,Zoë,left,20,,50,,35\n1,Zoë,right,25,30,55,,37\n",
         "Name;Side;0,5 kHz;1k;4000 Hz\nZoë;R;25;30;55\nZoë;L;20;NA;50\n",
         'ID,Ear,Age,500Hz,"1,000 Hz","4,000 Hz"\nZoë,Left,70,20,-,50\n,Right,,25,30,55\n',
     ],
@@ -68,6 +69,9 @@ def test_a_spreadsheet(tmp_path):
         ("a.csv", TABLE.replace("right", "left"), "second left ear"),
         ("a.csv", TABLE.replace("Zoë,right", "Al,right"), "has no right ear"),
         ("a.csv", TABLE.replace("4000", "BC4000"), "looks like a frequency"),
+        ("a.csv", TABLE.replace("4000", "4OOO"), "looks like a frequency"),
+        ("a.csv", TABLE.replace("4000", "AC 4k"), "looks like a frequency"),
+        ("a.csv", TABLE.replace("1000", ""), "column 4 has no heading"),
     ],
 )
 def test_bad_listeners_are_refused_by_name(tmp_path, name, text, cause):
