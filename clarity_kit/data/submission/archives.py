@@ -219,7 +219,7 @@ class _TarMember:
         )
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=1000)
 def _seekable_gzip(path: Path, size: int, _modified_ns: int) -> IO[bytes]:
     """Keep the seek points between reads; without them, each would start from the beginning."""
     spacing = max(1 << 20, size // _GZIP_SEEK_POINTS)
