@@ -78,6 +78,11 @@ class Grouping:
         return [name for coding in self.codings for name in coding.columns]
 
     @property
+    def size(self) -> int:
+        """The number of effects over all levels."""
+        return len(self.levels) * len(self.blocks)
+
+    @property
     def index(self) -> pd.Index:
         """The label of each level."""
         return self.levels.astype(str).set_index(list(self.variables)).index

@@ -1,10 +1,13 @@
 """The native engine's parts, against SciPy and against differences."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import special, stats
 
+from clarity_kit import fit_ordered_beta
 from clarity_kit.ratings.design import build_design
+from clarity_kit.ratings.distribution import OrderedBeta
 from clarity_kit.ratings.formula import parse_formula
 from clarity_kit.ratings.native.density import Density
 from clarity_kit.ratings.native.laplace import Problem
@@ -32,7 +35,13 @@ def test_density_is_the_ordered_beta():
 
 
 @pytest.mark.parametrize(
-    "random", ["(1 | Song)", "(x | listener) + (x | Song) + (0 + remix_score | Song) + (1 | Team)"]
+    "random",
+    [
+        "(1 | Song)",
+        "(1 | listener / Team)",
+        "(x | listener:Team) + (x | Song) + (remix_score | listener) + (1 | Severity)",
+        "(x | listener) + (x | Song) + (0 + remix_score | Song) + (1 | Team)",
+    ],
 )
 def test_gradient_and_hessian_are_those_of_the_value(frame, random):
     problem = Problem(build_design(parse_formula(f"y ~ x + {random}"), frame))
@@ -45,3 +54,13 @@ def test_gradient_and_hessian_are_those_of_the_value(frame, random):
     np.testing.assert_allclose(point(at).gradient, slopes, atol=1e-4)
     curvatures = differences(lambda parameters: point(parameters).gradient, at)
     np.testing.assert_allclose(point(at).hessian(exact=True), curvatures, rtol=1e-4, atol=2e-3)
+
+
+def test_a_large_panel_may_have_an_effect_for_each_listener_and_system():
+    generator = np.random.default_rng(0)
+    listener, system, song = np.indices((1000, 12, 2)).reshape(3, -1)
+    tastes, biases = generator.normal(0, 0.5, (1000, 12)), generator.normal(0, 0.3, 1000)
+    y = OrderedBeta(20, -3, 3).draw(tastes[listener, system] + biases[listener], generator)
+    frame = pd.DataFrame({"y": y, "listener": listener, "system": system, "song": song})
+    fit = fit_ordered_beta("y ~ (1 | song) + (1 | listener / system)", frame)
+    np.testing.assert_allclose(fit.random_effects.sd, [0, 0.3, 0.5], atol=0.03)

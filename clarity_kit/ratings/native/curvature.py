@@ -1,7 +1,8 @@
-"""The curvature in the spherical random effects, H = ΛᵀZᵀWZΛ + I.
+"""The curvature in the spherical random effects, H = ΛᵀMΛ + I, where M = ZᵀWZ.
 
-H is block diagonal within the lead grouping. Those blocks are eliminated one by one, which leaves a
-dense matrix for the rest only: songs by songs, in a typical study.
+H is block diagonal within the lead grouping. Once those blocks are eliminated, it is block diagonal
+within the lead's parent. That leaves a dense matrix for the rest only: songs by songs, in a typical
+study. Each stage hands on what is left of M, and takes back its part of Σ = ΛH⁻¹Λᵀ.
 """
 
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from clarity_kit.core.arrays import FloatArray
+from clarity_kit.ratings.native.blocks import flat, invert, times
 from clarity_kit.ratings.native.random_effects import RandomEffects
 
 
@@ -20,94 +22,136 @@ class Curvature:
         self, effects: RandomEffects, factors: Sequence[FloatArray], weights: FloatArray
     ) -> None:
         self._effects = effects
-        levels, width = effects.lead_shape
-        self._lead_size = levels * width
-        rest_size = effects.size - self._lead_size
-        self._lead = lead = factors[0] if factors else np.empty((0, 0))
-        self._rest = _RestFactor(effects, factors)
-
-        # The three parts of ZᵀWZ.
-        sums = effects.products_transposed @ weights
-        own, cross, rest = np.split(sums, np.cumsum([width, rest_size]) * self._lead_size)
-        self._own = own.reshape(levels, width, width)
-        self._cross = cross.reshape(levels, width, rest_size)
-        self._rest_scaled = self._rest.after(rest.reshape(rest_size, rest_size))
-        self._cross_scaled = self._rest.after(self._cross)
-
-        coupling = lead.T @ self._cross_scaled
-        self._block_inverse, blocks = _invert(lead.T @ self._own @ lead + np.eye(width))
-        self._eliminated = self._block_inverse @ coupling
-        schur = self._rest.after(self._rest_scaled.T) + np.eye(rest_size)
-        schur -= self._flat(coupling).T @ self._flat(self._eliminated)
-        self._schur_inverse, remainder = _invert(schur)
-        self.log_determinant = blocks + remainder
+        first = (_Rest, _Blocks, _NestedBlocks)[effects.block_stages]
+        self._stages = first(effects, factors, effects.weighted_products(weights))
+        self.log_determinant = self._stages.log_determinant
 
     def solve(self, right: FloatArray) -> FloatArray:
         """Return H⁻¹ times a vector, or times each column of a matrix."""
         columns = right[:, None] if right.ndim == 1 else right
-        lead, rest = columns[: self._lead_size], columns[self._lead_size :]
-        eliminated = self._flat(self._eliminated)
-        rest = self._schur_inverse @ (rest - eliminated.T @ lead)
-        blocks = self._block_inverse @ lead.reshape(*self._effects.lead_shape, columns.shape[1])
-        return np.vstack([self._flat(blocks) - eliminated @ rest, rest]).reshape(right.shape)
+        return self._stages.solve(columns, np.zeros(columns.shape))[0].reshape(right.shape)
 
     def leverages(self) -> FloatArray:
-        """Return zᵀΛH⁻¹Λᵀz for each row: the derivative of log|H| in that row's weight."""
-        own, cross = self._inverse
-        parts = [
-            self._lead @ own @ self._lead.T,
-            2 * self._rest.after(self._lead @ cross, transposed=True),
-            self._rest.after(
-                self._rest.after(self._schur_inverse, transposed=True).T, transposed=True
-            ),
-        ]
-        return self._effects.products @ np.concatenate(parts, axis=None)
+        """Return zᵀΣz for each row: the derivative of log|H| in that row's weight."""
+        return self._effects.quadratic_forms(self._stages.covariances)
 
     def parameter_gradient(self) -> FloatArray:
         """Return the gradient of ½ log|H| in the covariance parameters, at fixed weights."""
-        if not self._effects.size:
-            return np.empty(0)
-        own, cross = self._inverse
-        lead = self._own @ self._lead @ own + self._cross_scaled @ cross.mT
-        rest = self._rest_scaled @ self._schur_inverse
-        rest += self._flat(self._cross).T @ self._flat(self._lead @ cross)
-        return self._effects.pack([lead.sum(axis=0), *self._rest.block_sums(rest)])
+        return self._effects.pack(self._stages.gradients())
+
+
+class _Rest:
+    """The groupings that are left, as one dense matrix."""
+
+    def __init__(
+        self, effects: RandomEffects, factors: Sequence[FloatArray], parts: list[FloatArray]
+    ) -> None:
+        self._effects, self._factors = effects, factors
+        self._transposed = [factor.T for factor in factors]
+        self._scaled = effects.scale(self._transposed, parts[0])
+        curvature = effects.scale(self._transposed, self._scaled.T) + np.eye(len(self._scaled))
+        self._inverse, self.log_determinant = invert(curvature)
+
+    def solve(self, right: FloatArray, force: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Return u = H⁻¹(right + Λᵀ force), and Λu."""
+        spherical = self._inverse @ (right + self._effects.scale(self._transposed, force))
+        return spherical, self._effects.scale(self._factors, spherical)
 
     @cached_property
-    def _inverse(self) -> tuple[FloatArray, FloatArray]:
-        """The lead's diagonal blocks of H⁻¹, and the part that links the lead to the rest."""
-        cross = -(self._flat(self._eliminated) @ self._schur_inverse).reshape(self._cross.shape)
-        return self._block_inverse - cross @ self._eliminated.mT, cross
+    def covariances(self) -> list[FloatArray]:
+        """The parts of Σ that match the parts of M."""
+        scale = self._effects.scale
+        return [scale(self._factors, scale(self._factors, self._inverse).T)]
 
-    def _flat(self, blocks: FloatArray) -> FloatArray:
-        return blocks.reshape(self._lead_size, blocks.shape[-1])
-
-
-class _RestFactor:
-    """The part of Λ that belongs to the rest."""
-
-    def __init__(self, effects: RandomEffects, factors: Sequence[FloatArray]) -> None:
-        self._factors = factors[1:]
-        positions = effects.by_level(np.arange(effects.size) - np.prod(effects.lead_shape))
-        self._positions = positions[1:]
-
-    def after(self, matrix: FloatArray, *, transposed: bool = False) -> FloatArray:
-        """Return `matrix` times this factor, or its transpose."""
-        product = np.empty(matrix.shape)
-        for factor, positions in zip(self._factors, self._positions, strict=True):
-            span = np.s_[..., positions[0, 0] : positions[-1, -1] + 1]
-            levels = matrix[span].reshape(-1, len(factor))
-            product[span] = np.dot(levels, factor.T if transposed else factor).reshape(
-                product[span].shape
-            )
-        return product
-
-    def block_sums(self, matrix: FloatArray) -> list[FloatArray]:
-        """Sum the diagonal blocks of `matrix` over the levels of each grouping."""
-        return [matrix[at[:, :, None], at[:, None, :]].sum(axis=0) for at in self._positions]
+    def gradients(self) -> list[FloatArray]:
+        """Return the gradient of ½ log|H| in each factor."""
+        return self._effects.outer_sums(self._scaled.T, self._inverse, len(self._factors))
 
 
-def _invert(matrices: FloatArray) -> tuple[FloatArray, float]:
-    """Return the inverses of positive definite matrices, and the sum of their log determinants."""
-    diagonals = np.linalg.diagonal(np.linalg.cholesky(matrices))
-    return np.linalg.inv(matrices), 2 * np.log(diagonals).sum()
+class _Blocks:
+    """A grouping whose levels are coupled only to the rest. Its methods are those of `_Rest`."""
+
+    def __init__(
+        self, effects: RandomEffects, factors: Sequence[FloatArray], parts: list[FloatArray]
+    ) -> None:
+        self._effects, self._factor = effects, factors[0]
+        self._own, self._cross, *later = parts
+        curvature = times(self._factor.T, times(self._own, self._factor))
+        self._inverse, own_determinant = invert(curvature + np.eye(len(self._factor)))
+        # Σ for each level, if the later effects were known.
+        self._conditional = times(self._factor, times(self._inverse, self._factor.T))
+        eliminated = flat(times(self._conditional, self._cross))
+        later[-1] -= flat(self._cross).T @ eliminated
+        self._later = self._next_stage(factors[1:], later, eliminated)
+        self.log_determinant = own_determinant + self._later.log_determinant
+
+    def solve(self, right: FloatArray, force: FloatArray) -> tuple[FloatArray, FloatArray]:
+        size, shape = len(flat(self._own)), (*self._own.shape[:2], -1)
+        pushed = right[:size].reshape(shape) + times(self._factor.T, force[:size].reshape(shape))
+        alone = times(self._inverse, pushed)
+        force = force[size:] - self._force_on_later(flat(times(self._factor, alone)))
+        later, later_effects = self._later.solve(right[size:], force)
+        reaction = self._force_from_later(later_effects).reshape(shape)
+        own = alone - times(self._inverse, times(self._factor.T, reaction))
+        own_effects = times(self._factor, own)
+        return np.vstack([flat(own), later]), np.vstack([flat(own_effects), later_effects])
+
+    @cached_property
+    def covariances(self) -> list[FloatArray]:
+        (returned, *spreads), conditional = self._spreads, self._conditional
+        own = conditional + times(conditional, times(returned, conditional))
+        return [own, *(times(-conditional, part) for part in spreads), *self._later.covariances]
+
+    def gradients(self) -> list[FloatArray]:
+        shrinkage = np.eye(len(self._factor)) - times(self._own, self._conditional)
+        information = times(shrinkage, self._own - times(self._spreads[0], shrinkage.mT))
+        return [information.sum(axis=0) @ self._factor, *self._later.gradients()]
+
+    def _next_stage(
+        self, factors: Sequence[FloatArray], parts: list[FloatArray], eliminated: FloatArray
+    ) -> "_Rest | _Blocks":
+        return _Rest(self._effects, factors, parts)
+
+    def _force_on_later(self, effects: FloatArray) -> FloatArray:
+        return flat(self._cross).T @ effects
+
+    def _force_from_later(self, effects: FloatArray) -> FloatArray:
+        return flat(self._cross) @ effects
+
+    @cached_property
+    def _spreads(self) -> list[FloatArray]:
+        """With C a level's coupling to later effects: CΣCᵀ, then CΣ for each part of C."""
+        to_rest = (flat(self._cross) @ self._later.covariances[-1]).reshape(self._cross.shape)
+        return [to_rest @ self._cross.mT, to_rest]
+
+
+class _NestedBlocks(_Blocks):
+    """A grouping whose levels are also linked to their parent's, as listener:system to listener."""
+
+    def _next_stage(
+        self, factors: Sequence[FloatArray], parts: list[FloatArray], eliminated: FloatArray
+    ) -> _Blocks:
+        self._link, own, cross, rest = parts
+        self._link_matrix = self._effects.link_matrix(self._link)
+        linked = self._link_matrix.T @ flat(times(self._conditional, self._link))
+        own -= linked.reshape(own.shape)
+        cross -= (self._link_matrix.T @ eliminated).reshape(cross.shape)
+        return _Blocks(self._effects, factors, [own, cross, rest])
+
+    def _force_on_later(self, effects: FloatArray) -> FloatArray:
+        return np.vstack([self._link_matrix.T @ effects, flat(self._cross).T @ effects])
+
+    def _force_from_later(self, effects: FloatArray) -> FloatArray:
+        parent, rest = np.split(effects, [self._link_matrix.shape[1]])
+        return self._link_matrix @ parent + flat(self._cross) @ rest
+
+    @cached_property
+    def _spreads(self) -> list[FloatArray]:
+        own, cross, rest = self._later.covariances
+        parent_of_level = self._effects.parent_of_level
+        to_rest = flat(self._cross) @ rest
+        to_rest += self._link_matrix @ flat(cross)
+        to_rest = to_rest.reshape(self._cross.shape)
+        to_parent = times(self._link, own[parent_of_level])
+        to_parent += self._cross @ cross[parent_of_level].mT
+        return [to_rest @ self._cross.mT + times(to_parent, self._link.mT), to_rest, to_parent]

@@ -188,8 +188,7 @@ class Point:
         count = len(self.predictor)
         weighted = sparse.csr_array((table[0, 1], problem.cell_of_row, np.arange(count + 1)))
         fixed = (effects.transposed @ weighted) @ problem.cells
-        transposed = [factor.T for factor in self.factors]
-        forces = [effects.scale(transposed, column) for column in fixed.T]
+        forces = [effects.scale([factor.T for factor in self.factors], fixed)]
         forces += [self._to_spherical(row) for row in table[1:, 1]]
         for direction in np.eye(len(self.parameters[problem.random])):
             change = effects.unpack(direction)

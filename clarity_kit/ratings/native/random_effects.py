@@ -2,12 +2,14 @@
 
 Effects are b = Λu with u standard normal. Λ repeats one lower-triangular factor for each level of
 a grouping, and its entries are unconstrained, so a variance of zero is an ordinary point.
-The grouping with the most effects is the *lead*, and the others are the *rest*.
+The groupings are put in the order in which `Curvature` eliminates them: the *lead*, then the
+*parent* in which it is nested, if it has one, then the *rest*.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import permutations
+from math import prod
 
 import numpy as np
 from scipy import sparse
@@ -15,6 +17,7 @@ from scipy import sparse
 from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError
 from clarity_kit.ratings.effects import Grouping
+from clarity_kit.ratings.native.blocks import times
 
 MAX_DENSE_ENTRIES = 10_000_000
 
@@ -40,6 +43,17 @@ class _Rows:
         return sparse.csr_array(parts, shape=(count, self.width))
 
 
+class _Product:
+    """One part of ZᵀWZ, which is linear in the weights."""
+
+    def __init__(self, rows: _Rows, shape: tuple[int, ...], copies: int) -> None:
+        self.matrix = rows.to_sparse()
+        self.transposed = self.matrix.T
+        self.shape = shape
+        self.copies = copies
+        """How often it stands in the whole matrix: twice if it is off the diagonal."""
+
+
 def _nonzero_entries(values: FloatArray) -> _Rows:
     nonzero = values != 0
     columns = np.argsort(~nonzero, axis=1)[:, : nonzero.sum(axis=1).max()]
@@ -58,34 +72,53 @@ def _side_by_side(parts: Sequence[_Rows], count: int) -> _Rows:
 
 
 class RandomEffects:
-    """Z, with the lead grouping first and each effect's values scaled to unit mean square."""
+    """Z, with each effect's values scaled to unit mean square."""
 
     def __init__(self, groupings: Sequence[Grouping], count: int) -> None:
-        sizes = [len(grouping.levels) * len(grouping.blocks) for grouping in groupings]
-        _check_size(sizes)
-        self._order = np.argsort(sizes)[::-1]
+        self._order, self.block_stages = _elimination_order(groupings)
         ordered = [groupings[index] for index in self._order]
         self._scales = [grouping.scales for grouping in ordered]
         self._free = [grouping.free for grouping in ordered]
-        self._spans = [slice(*ends) for ends in pairwise(np.cumsum([0, *sorted(sizes)[::-1]]))]
-        self.size = sum(sizes)
+        self._shapes = [(len(grouping.levels), len(grouping.blocks)) for grouping in ordered]
+        self.size = sum(grouping.size for grouping in ordered)
 
-        effects = [
+        within = [
             _nonzero_entries(g.values / s) for g, s in zip(ordered, self._scales, strict=True)
         ]
         parts = [
             _Rows(g.level_of_row[:, None], np.ones((count, 1)), len(g.levels)).outer(entries)
-            for g, entries in zip(ordered, effects, strict=True)
+            for g, entries in zip(ordered, within, strict=True)
         ]
-        lead, rest = _side_by_side(parts[:1], count), _side_by_side(parts[1:], count)
-        within = _side_by_side(effects[:1], count)
-        self.lead_shape = (len(ordered[0].levels), within.width) if ordered else (0, 0)
         self.matrix = _side_by_side(parts, count).to_sparse()
         self.transposed = self.matrix.T
-        # ZᵀWZ is linear in the weights. This matrix's transpose maps them to its three parts.
-        products = [lead.outer(within), lead.outer(rest), rest.outer(rest)]
-        self.products = _side_by_side(products, count).to_sparse()
-        self.products_transposed = self.products.T
+        self._products = self._product_parts(parts, within, count)
+        if self.block_stages == 2:
+            self.parent_of_level = _parent_of_level(*ordered[:2])
+
+    def _product_parts(self, parts: list[_Rows], within: list[_Rows], count: int) -> list[_Product]:
+        """Each block stage with itself, the rest and its parent, then the rest with itself."""
+        stages, products = self.block_stages, []
+        rest = _side_by_side(parts[stages:], count)
+        for stage in range(stages):
+            for position, other in enumerate([within[stage], rest, *within[stage + 1 : stages]]):
+                shape, copies = (*self._shapes[stage], other.width), 2 if position else 1
+                products.append(_Product(parts[stage].outer(other), shape, copies))
+        return [*products, _Product(rest.outer(rest), (rest.width, rest.width), 1)]
+
+    def weighted_products(self, weights: FloatArray) -> list[FloatArray]:
+        """Return the parts of ZᵀWZ that are not zero."""
+        return [(part.transposed @ weights).reshape(part.shape) for part in self._products]
+
+    def quadratic_forms(self, parts: Sequence[FloatArray]) -> FloatArray:
+        """Return zᵀAz for each row, given the same parts of a symmetric A."""
+        pairs = zip(self._products, parts, strict=True)
+        return sum(product.copies * (product.matrix @ part.ravel()) for product, part in pairs)
+
+    def link_matrix(self, blocks: FloatArray) -> sparse.csr_array:
+        """Return (lead's effects, parent's effects), given each level's block for its parent."""
+        (_, width), (parents, parent_width) = self._shapes[:2]
+        columns = parent_width * self.parent_of_level.repeat(width)[:, None] + range(parent_width)
+        return _Rows(columns, blocks.reshape(columns.shape), parents * parent_width).to_sparse()
 
     def start(self, deviation: float) -> FloatArray:
         """Return the parameters for independent effects that share each grouping's deviation."""
@@ -103,34 +136,62 @@ class RandomEffects:
             factor[free] = parameters[start : (start := start + free.sum())]
         return factors
 
-    def by_level(self, vector: np.ndarray) -> list[np.ndarray]:
-        """Split a vector into (levels, effects) for each grouping."""
-        pairs = zip(self._spans, self._free, strict=True)
-        return [vector[span].reshape(-1, len(free)) for span, free in pairs]
+    def _by_level(self, array: FloatArray, groupings: int) -> list[FloatArray]:
+        """Split the rows for the last `groupings` groupings into (levels, effects, columns)."""
+        parts, start = [], 0
+        for shape in self._shapes[len(self._shapes) - groupings :]:
+            parts.append(array[start : (start := start + prod(shape))].reshape(*shape, -1))
+        return parts
 
-    def scale(self, factors: Sequence[FloatArray], vector: FloatArray) -> FloatArray:
-        """Return Λ times a vector. With transposed factors, that is Λᵀ times it."""
-        parts = (u @ factor.T for u, factor in zip(self.by_level(vector), factors, strict=True))
-        return np.concatenate([np.empty(0), *parts], axis=None)
+    def scale(self, factors: Sequence[FloatArray], array: FloatArray) -> FloatArray:
+        """Return Λ times a vector or matrix, or Λᵀ times it if the factors are transposed.
+
+        Fewer factors than there are groupings stand for the last ones.
+        """
+        parts = map(times, factors, self._by_level(array, len(factors)))
+        return np.concatenate([np.empty(0), *parts], axis=None).reshape(array.shape)
+
+    def outer_sums(self, left: FloatArray, right: FloatArray, groupings: int) -> list[FloatArray]:
+        """Return the gradient of trace(leftᵀ Λ right) in the last `groupings` factors."""
+        pairs = zip(self._by_level(left, groupings), self._by_level(right, groupings), strict=True)
+        return [np.einsum("lic,ljc->ij", a, b) for a, b in pairs]
 
     def outer_gradient(self, left: FloatArray, right: FloatArray) -> FloatArray:
         """Return the gradient of leftᵀ Λ right in the parameters."""
-        pairs = zip(self.by_level(left), self.by_level(right), strict=True)
-        return self.pack([a.T @ b for a, b in pairs])
+        return self.pack(self.outer_sums(left, right, len(self._shapes)))
 
     def in_original_units(
         self, factors: Sequence[FloatArray], spherical: FloatArray
     ) -> tuple[tuple[FloatArray, ...], tuple[FloatArray, ...]]:
         """Return the covariance and the effects of each grouping, in the formula's order."""
         unscaled = [f / scale[:, None] for f, scale in zip(factors, self._scales, strict=True)]
-        effects = self.by_level(self.scale(unscaled, spherical))
+        scaled = self.scale(unscaled, spherical)
+        effects = [part[..., 0] for part in self._by_level(scaled, len(factors))]
         back = np.argsort(self._order)
         return tuple(unscaled[i] @ unscaled[i].T for i in back), tuple(effects[i] for i in back)
 
 
-def _check_size(sizes: list[int]) -> None:
-    if sizes and sum(sizes) * (sum(sizes) - max(sizes)) > MAX_DENSE_ENTRIES:
+def _elimination_order(groupings: Sequence[Grouping]) -> tuple[list[int], int]:
+    """Return the order that leaves the smallest rest, and how many groupings come before it."""
+    indices = range(len(groupings))
+    nested = [p for p in permutations(indices, 2) if _is_nested(groupings[p[0]], groupings[p[1]])]
+    choices = [(), *((index,) for index in indices), *nested]
+    first = max(choices, key=lambda choice: sum(groupings[index].size for index in choice))
+    rest = [index for index in indices if index not in first]
+    size, rest_size = (sum(groupings[index].size for index in part) for part in (indices, rest))
+    if size * rest_size > MAX_DENSE_ENTRIES:
         raise InputError(
-            f"The model crosses {max(sizes):,} random effects with {sum(sizes) - max(sizes):,} "
-            "others, which is too many for the native engine. Use the glmmtmb engine."
+            f"The model crosses {size - rest_size:,} random effects with {rest_size:,} others, "
+            "which is too many for the native engine. Drop a random term, or use glmmtmb."
         )
+    return [*first, *rest], len(first)
+
+
+def _is_nested(child: Grouping, parent: Grouping) -> bool:
+    return np.array_equal(_parent_of_level(child, parent)[child.level_of_row], parent.level_of_row)
+
+
+def _parent_of_level(child: Grouping, parent: Grouping) -> np.ndarray:
+    parents = np.empty(len(child.levels), np.intp)
+    parents[child.level_of_row] = parent.level_of_row
+    return parents
