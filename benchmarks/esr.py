@@ -17,14 +17,14 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import in_turn, print_table, real_data
-from clarity_kit.esr.classifying import Workspace, classify_shares
 from clarity_kit.esr.clips import read_sounds, read_speech
 from clarity_kit.esr.mixing import excerpt, mix
-from clarity_kit.esr.model import Model, fold_responses, load_model
+from clarity_kit.esr.model.saved import Model, fold_responses, load_model
+from clarity_kit.esr.model.workflow import train_model
 from clarity_kit.esr.settings import load_settings
 from clarity_kit.esr.stimuli import INTACT, Stimuli
-from clarity_kit.esr.study import MODEL_FOLDERS
-from clarity_kit.esr.training import train_model
+from clarity_kit.esr.study.workflow import MODEL_FOLDERS
+from clarity_kit.esr.workspace import Workspace, classify_shares
 from clarity_kit.runner import Execution
 
 ABLATED_MIXTURES = 2000

@@ -17,11 +17,11 @@ from .data.listeners import read_listeners as read_listeners
 from .data.protocol import load_protocol as load_protocol
 from .demo.workflow import run_demo as run_demo
 from .dsp.nalr import nalr_filter as nalr_filter
-from .esr.entry import run_entry as run_entry
-from .esr.making import make_task as make_task
-from .esr.scoring import score_entries as score_entries
-from .esr.study import run_study as run_study
-from .esr.training import train_model as train_model
+from .esr.entry.workflow import run_entry as run_entry
+from .esr.model.workflow import train_model as train_model
+from .esr.scoring.workflow import score_entries as score_entries
+from .esr.study.workflow import run_study as run_study
+from .esr.task.workflow import make_task as make_task
 from .listening.music import create_music_study as create_music_study
 from .listening.results import export_responses as export_responses
 from .listening.results import read_progress as read_progress

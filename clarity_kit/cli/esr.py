@@ -50,7 +50,7 @@ def task(
     jobs: _Jobs = None,
 ) -> None:
     """Fix a task's mixtures and ablations. Each folder of sounds is scored as a set."""
-    from clarity_kit.esr.making import make_task
+    from clarity_kit.esr.task.workflow import make_task
 
     folders, settings = _sounds_and_settings(sounds, overrides, preset)
     made = make_task(folders, speech, out, settings=settings, render=render, jobs=jobs)
@@ -78,12 +78,9 @@ def train(
     jobs: _Jobs = None,
 ) -> None:
     """Train a model by cross-validation. The same command resumes."""
-    from clarity_kit.esr.entry import require_torch
+    from clarity_kit.esr.model.workflow import train_model
 
     folders, settings = _sounds_and_settings(sounds, overrides, preset)
-    require_torch()
-    from clarity_kit.esr.training import train_model
-
     record = train_model(
         folders,
         speech,
@@ -115,7 +112,7 @@ def run(
     jobs: _Jobs = None,
 ) -> None:
     """Write a model's predictions for a task. This runs a recipe's code. It resumes."""
-    from clarity_kit.esr.entry import run_entry
+    from clarity_kit.esr.entry.workflow import run_entry
 
     typer.echo(run_entry(model, task, out, overrides=overrides or (), device=device, jobs=jobs))
 
@@ -136,10 +133,10 @@ def score(
     ] = None,
 ) -> None:
     """Check and score predictions. Exits with status 1 if any entry is incomplete."""
-    from clarity_kit.esr.leaderboard import standings
-    from clarity_kit.esr.predictions import describe_problems
-    from clarity_kit.esr.results import PROBLEMS_FILE
-    from clarity_kit.esr.scoring import score_entries
+    from clarity_kit.esr.entry.predictions import describe_problems
+    from clarity_kit.esr.scoring.leaderboard import standings
+    from clarity_kit.esr.scoring.results import PROBLEMS_FILE
+    from clarity_kit.esr.scoring.workflow import score_entries
 
     results = score_entries(entries, task, out, trials=trials, reference=reference)
     incomplete = [result for result in results if not result.record.is_complete]
@@ -169,12 +166,9 @@ def study(
     jobs: _Jobs = None,
 ) -> None:
     """Train both variants, find their band importance, and write a report. It resumes."""
-    from clarity_kit.esr.entry import require_torch
+    from clarity_kit.esr.study.workflow import run_study
 
     folders, settings = _sounds_and_settings(sounds, overrides, preset)
-    require_torch()
-    from clarity_kit.esr.study import run_study
-
     page = run_study(
         folders, speech, out, trials=trials or (), settings=settings, device=device, jobs=jobs
     )

@@ -72,7 +72,7 @@ def _report_on_ratings(out: Path) -> Path:
 
 
 def _run_sound_track(out: Path) -> Path:
-    from clarity_kit.esr import demo  # imports torch
+    from clarity_kit.esr.demo import workflow as demo
 
     logger.info("Running the sound recognition study on synthetic sounds.")
     return demo.run_demo(out / "esr", out / "results")

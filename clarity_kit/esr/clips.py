@@ -18,7 +18,7 @@ from clarity_kit.data.audio import audio_info, read_audio
 from clarity_kit.data.dataset import SYNTHETIC_MARKER
 from clarity_kit.data.files import PathLike
 from clarity_kit.data.names import checked_name, children
-from clarity_kit.esr.folders import audio_files, labelled_files
+from clarity_kit.esr.sound_folders import audio_files, labelled_files
 
 SAMPLE_RATE = 44_100
 SILENCE_DB = 40

@@ -2,9 +2,9 @@
 
 import pytest
 
-from clarity_kit.esr.making import make_task
+from clarity_kit.esr.demo.synthetic import write_synthetic_data
 from clarity_kit.esr.settings import load_settings
-from clarity_kit.esr.synthetic import write_synthetic_data
+from clarity_kit.esr.task.workflow import make_task
 
 
 @pytest.fixture(scope="session")

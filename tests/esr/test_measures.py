@@ -6,14 +6,14 @@ import pytest
 from scipy import special, stats
 
 from clarity_kit.esr.bands import Bands
-from clarity_kit.esr.importance import (
+from clarity_kit.esr.measures.importance import (
     accuracy_drops,
     band_importance,
     crossover_hz,
     peak_share,
     peaks,
 )
-from clarity_kit.esr.measures import (
+from clarity_kit.esr.measures.responses import (
     Responses,
     bootstrap_weights,
     correlation,

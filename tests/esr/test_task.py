@@ -12,10 +12,10 @@ import pytest
 
 import clarity_kit.esr
 from clarity_kit import InputError
-from clarity_kit.esr.entry import run_entry
-from clarity_kit.esr.leaderboard import esr_leaderboard
-from clarity_kit.esr.making import make_task
-from clarity_kit.esr.scoring import score_entries
+from clarity_kit.esr.entry.workflow import run_entry
+from clarity_kit.esr.scoring.leaderboard import esr_leaderboard
+from clarity_kit.esr.scoring.workflow import score_entries
+from clarity_kit.esr.task.workflow import make_task
 from clarity_kit.report import Page, write_page
 from tests.support import clarity_kit as command
 

@@ -12,16 +12,16 @@ import soundfile
 import torch
 
 from clarity_kit import InputError
-from clarity_kit.esr import training
 from clarity_kit.esr.clips import SAMPLE_RATE
-from clarity_kit.esr.entry import run_entry
-from clarity_kit.esr.making import make_task
-from clarity_kit.esr.model import load_model
-from clarity_kit.esr.pages.study import STUDY_FILES
-from clarity_kit.esr.scoring import score_entries
+from clarity_kit.esr.entry.workflow import run_entry
+from clarity_kit.esr.model import cross_validation
+from clarity_kit.esr.model.saved import load_model
+from clarity_kit.esr.model.workflow import train_model
+from clarity_kit.esr.scoring.workflow import score_entries
 from clarity_kit.esr.settings import load_settings
-from clarity_kit.esr.study import run_study
-from clarity_kit.esr.training import train_model
+from clarity_kit.esr.study.report import STUDY_FILES
+from clarity_kit.esr.study.workflow import run_study
+from clarity_kit.esr.task.workflow import make_task
 from tests.support import clarity_kit
 
 
@@ -65,7 +65,7 @@ def test_a_model_is_a_record_and_weights_and_damage_is_noticed(model_folder, tmp
 def test_training_resumes_to_the_same_weights(
     model_folder, data, closed_set, speech, tiny, tmp_path, monkeypatch
 ):
-    calls, fit = [], training.fit
+    calls, fit = [], cross_validation.fit
 
     def interrupted_once(*arguments, **options):
         calls.append(None)
@@ -73,7 +73,7 @@ def test_training_resumes_to_the_same_weights(
             raise KeyboardInterrupt
         return fit(*arguments, **options)
 
-    monkeypatch.setattr(training, "fit", interrupted_once)
+    monkeypatch.setattr(cross_validation, "fit", interrupted_once)
     arguments = ([closed_set, data / "sounds/unseen"], speech, tmp_path)
     with pytest.raises(KeyboardInterrupt):
         train_model(*arguments, settings=tiny, jobs=1)

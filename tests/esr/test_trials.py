@@ -5,11 +5,16 @@ import pytest
 
 from clarity_kit import InputError
 from clarity_kit.esr.clips import classes_of, read_sounds, read_speech
-from clarity_kit.esr.corpus import listener_corpus
-from clarity_kit.esr.measures import Responses
+from clarity_kit.esr.listeners.simulation import simulate_trials
+from clarity_kit.esr.listeners.trials import (
+    named_classes,
+    read_trials,
+    with_own_classes,
+    write_trials,
+)
+from clarity_kit.esr.measures.responses import Responses
+from clarity_kit.esr.model.corpus import listener_corpus
 from clarity_kit.esr.settings import load_settings
-from clarity_kit.esr.simulation import simulate_trials
-from clarity_kit.esr.trials import named_classes, read_trials, with_own_classes, write_trials
 
 HEADER = "listener,sound,sentence,tmr_db,response\n"
 ROWS = "".join(f"1,bell/closed_set-1,train-01,-20.5,{each}\n" for each in ("bell", "bell", "hiss"))

@@ -18,8 +18,8 @@ from clarity_kit.data.files import STATE_FOLDER, PathLike, write_json
 from clarity_kit.data.names import children
 from clarity_kit.data.records import Record, record_kind, write_record
 from clarity_kit.data.tables import write_table
-from clarity_kit.esr.leaderboard import RESULT_KIND as ESR_KIND
-from clarity_kit.esr.leaderboard import esr_leaderboard
+from clarity_kit.esr.scoring.leaderboard import RESULT_KIND as ESR_KIND
+from clarity_kit.esr.scoring.leaderboard import esr_leaderboard
 from clarity_kit.report import Link, Page, Tab, write_page
 from clarity_kit.runner import claim_folder
 

@@ -1,1 +1,1 @@
-"""The study's report and the figures that it shares with the leaderboard."""
+"""The figures and tables that the study's report and the leaderboard share."""

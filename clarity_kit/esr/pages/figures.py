@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from scipy.cluster import hierarchy
 
 from clarity_kit.core.arrays import FloatArray
-from clarity_kit.esr.importance import peaks
+from clarity_kit.esr.measures.importance import peaks
 from clarity_kit.report import Plot, plot, series_style
 
 IMPORTANCE_LEGEND = (

@@ -13,17 +13,52 @@ from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError
 from clarity_kit.data.audio import read_audio
 from clarity_kit.data.files import PathLike
+from clarity_kit.data.models import StrictModel
 from clarity_kit.data.names import checked_name
-from clarity_kit.data.records import read_record
+from clarity_kit.data.records import Record, read_record
 from clarity_kit.data.tables import read_table
+from clarity_kit.esr.bands import Bands
 from clarity_kit.esr.clips import SAMPLE_RATE, Clip
-from clarity_kit.esr.records import AnswersRecord, StoredClip, TaskRecord
+from clarity_kit.esr.settings import Settings
 from clarity_kit.esr.stimuli import Items, Share, Stimuli, batches
 
 PUBLIC, PRIVATE = "public", "private"
 ITEMS_FILE = "items.csv"
 AUDIO_FOLDER = "audio"
 _FILES_IN_A_SHARE = 2048
+
+
+class TaskRecord(Record):
+    """What entrants may know of a task."""
+
+    kind: str = "sound recognition task"
+    task: str
+    classes: list[str]
+    sample_rate: int
+    items: int
+    bands: Bands
+    synthetic: bool
+
+
+class StoredClip(StrictModel):
+    """A task's copy of a sound or sentence."""
+
+    file: str
+    digest: str
+    length: int
+
+
+class AnswersRecord(Record):
+    """What only a task's organiser may know. `mixtures` holds columns; the ranked set is first."""
+
+    kind: str = "sound recognition answer key"
+    secret: str
+    settings: Settings
+    sounds: dict[str, StoredClip]
+    sentences: dict[str, StoredClip]
+    mixtures: dict[str, list[str] | list[float]]
+    ablated: int
+    masker_db: list[float]
 
 
 @dataclass(frozen=True)

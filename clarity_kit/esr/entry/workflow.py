@@ -10,23 +10,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clarity_kit.core.arrays import FloatArray
-from clarity_kit.core.errors import InputError, import_extra
+from clarity_kit.core.errors import InputError
 from clarity_kit.data.files import STATE_FOLDER, PathLike, fingerprint
 from clarity_kit.data.models import StrictModel, validated
 from clarity_kit.data.recipes import RECIPE_FILE, bundled_recipes
 from clarity_kit.data.records import read_record, record_kind, write_record
 from clarity_kit.data.tables import write_rows
-from clarity_kit.esr.classifying import Classifier, Workspace, classify_shares, forget_responses
 from clarity_kit.esr.clips import loose_name
-from clarity_kit.esr.predictions import PREDICTION_COLUMNS, PREDICTIONS_FILE
-from clarity_kit.esr.recipe import Recipe, RecipeClassifier, load_recipe
-from clarity_kit.esr.records import EntryRecord, ModelRecord, TaskRecord
+from clarity_kit.esr.entry.predictions import PREDICTION_COLUMNS, PREDICTIONS_FILE, EntryRecord
+from clarity_kit.esr.entry.recipe import Recipe, RecipeClassifier, load_recipe
+from clarity_kit.esr.model.record import ModelRecord
+from clarity_kit.esr.model.workflow import require_torch, train_model
 from clarity_kit.esr.settings import load_settings
-from clarity_kit.esr.task import task_waveforms
+from clarity_kit.esr.task.folder import TaskRecord, task_waveforms
+from clarity_kit.esr.workspace import Classifier, Workspace, classify_shares, forget_responses
 from clarity_kit.runner import Execution, claim_folder
 
 if TYPE_CHECKING:
-    from clarity_kit.esr.model import Model
+    from clarity_kit.esr.model.saved import Model
 
 
 class _TrainingSettings(StrictModel):
@@ -111,8 +112,7 @@ def _network(
 ) -> "Model":
     """Load a trained model, or train the one that a recipe describes inside the entry's folder."""
     require_torch()
-    from clarity_kit.esr.model import load_model
-    from clarity_kit.esr.training import train_model
+    from clarity_kit.esr.model.saved import load_model
 
     if recipe is None:
         return load_model(model, device=device)
@@ -127,12 +127,6 @@ def _network(
         device=device,
         jobs=jobs,
     )
-
-
-def require_torch() -> None:
-    """Say how to install what the networks need, if it is missing."""
-    for module in ("torch", "safetensors"):
-        import_extra(module, extra="torch")
 
 
 def _columns(model: "Model", task: TaskRecord) -> list[int]:

@@ -10,8 +10,7 @@ from clarity_kit.data.files import write_json
 from clarity_kit.data.models import StrictModel
 from clarity_kit.data.records import RECORD_FILE, Record, write_record
 from clarity_kit.data.tables import write_table
-from clarity_kit.esr.corpus import Teacher
-from clarity_kit.esr.records import origin_columns
+from clarity_kit.esr.provenance import Teacher, origin_columns
 
 SUMMARY_FILE = "summary.json"
 PROBLEMS_FILE = "problems.csv"

@@ -17,7 +17,6 @@ from clarity_kit.data.names import check_distinct, normal_name
 from clarity_kit.data.records import read_record, record_kind, write_record
 from clarity_kit.data.tables import write_rows, write_table
 from clarity_kit.esr.bands import masker_spectrum_db
-from clarity_kit.esr.classifying import Workspace
 from clarity_kit.esr.clips import (
     SAMPLE_RATE,
     Clip,
@@ -28,10 +27,20 @@ from clarity_kit.esr.clips import (
     read_sounds,
     read_speech,
 )
-from clarity_kit.esr.records import AnswersRecord, StoredClip, TaskRecord, origin_columns
+from clarity_kit.esr.provenance import origin_columns
 from clarity_kit.esr.settings import Settings, load_settings
 from clarity_kit.esr.stimuli import INTACT, MIXTURE_COLUMNS, Share, Stimuli, batches
-from clarity_kit.esr.task import ITEMS_FILE, PRIVATE, PUBLIC, Task, audio_file
+from clarity_kit.esr.task.folder import (
+    ITEMS_FILE,
+    PRIVATE,
+    PUBLIC,
+    AnswersRecord,
+    StoredClip,
+    Task,
+    TaskRecord,
+    audio_file,
+)
+from clarity_kit.esr.workspace import Workspace
 from clarity_kit.runner import Execution, Tick, claim_folder
 
 ANSWERS_FILE = "answers.csv"

@@ -10,8 +10,8 @@ import pandas as pd
 from clarity_kit.core.ranking import shared_ranks
 from clarity_kit.data.names import normal_name
 from clarity_kit.data.records import read_record
-from clarity_kit.esr.pages.board import board_sections
-from clarity_kit.esr.results import LIKENESS_NAMES, SCORE_NAMES, ResultRecord
+from clarity_kit.esr.scoring.leaderboard_page import board_sections
+from clarity_kit.esr.scoring.results import LIKENESS_NAMES, SCORE_NAMES, ResultRecord
 from clarity_kit.report import Tab
 
 RESULT_KIND: str = ResultRecord.default("kind")

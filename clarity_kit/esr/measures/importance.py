@@ -7,7 +7,7 @@ from scipy import signal
 
 from clarity_kit.core.arrays import FloatArray
 from clarity_kit.esr.bands import Bands
-from clarity_kit.esr.measures import interval, rate
+from clarity_kit.esr.measures.responses import interval, rate
 
 PEAKS = 5
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from clarity_kit.esr.pages.figures import IMPORTANCE_LEGEND, importance_panels, psychometric_plot
 from clarity_kit.esr.pages.tables import scores_table
-from clarity_kit.esr.results import ResultRecord
+from clarity_kit.esr.scoring.results import ResultRecord
 from clarity_kit.report import Block, Note, Section, Table, Text
 
 _CURVES_IN_A_FIGURE = 8

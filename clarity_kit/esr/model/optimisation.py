@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from clarity_kit.core.arrays import FloatArray
-from clarity_kit.esr.network import Network
+from clarity_kit.esr.model.network import Network
 from clarity_kit.esr.spectrogram import Features
 from clarity_kit.esr.stimuli import BATCH_SIZE, batches
 from clarity_kit.runner import Tick

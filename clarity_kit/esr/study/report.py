@@ -7,11 +7,11 @@ import pandas as pd
 
 from clarity_kit.data.files import write_json
 from clarity_kit.data.tables import write_table
-from clarity_kit.esr.findings import ALL_FOLDS, Findings, Variant
-from clarity_kit.esr.measures import Responses, interval
+from clarity_kit.esr.measures.responses import Responses, interval
 from clarity_kit.esr.pages import figures
 from clarity_kit.esr.pages.tables import scores_table
-from clarity_kit.esr.records import origin_columns
+from clarity_kit.esr.provenance import origin_columns
+from clarity_kit.esr.study.findings import ALL_FOLDS, Findings, Variant
 from clarity_kit.report import Block, Facts, Link, Note, Page, Plot, Section, Tab, Table, write_page
 
 PAGE_FILE = "index.html"

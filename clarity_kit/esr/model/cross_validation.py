@@ -1,6 +1,6 @@
 """Training a model by cross-validation. Each fold is a task, and finished folds are kept."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -10,64 +10,27 @@ import safetensors.torch
 import torch
 from numpy.lib.format import open_memmap
 
-from clarity_kit.core.errors import InputError
 from clarity_kit.core.seeds import seed_for
 from clarity_kit.core.version import __version__
-from clarity_kit.data.files import STATE_FOLDER, PathLike, file_digest, fingerprint
+from clarity_kit.data.files import STATE_FOLDER, file_digest, fingerprint
 from clarity_kit.data.records import write_record
-from clarity_kit.esr.bands import masker_spectrum_db
-from clarity_kit.esr.classifying import Workspace
-from clarity_kit.esr.clips import is_synthetic, read_sounds, read_speech
-from clarity_kit.esr.corpus import Corpus, ground_truth_corpus, listener_corpus
-from clarity_kit.esr.fitting import ONSET_EPOCHS, Fold, fit
-from clarity_kit.esr.model import WEIGHTS_FILE, Model, checked_device, load_model, write_weights
-from clarity_kit.esr.network import Network
-from clarity_kit.esr.records import ModelRecord
-from clarity_kit.esr.settings import Settings, load_settings
-from clarity_kit.esr.simulation import SIMULATED_TRIALS_FILE, simulate_trials
+from clarity_kit.esr.clips import is_synthetic
+from clarity_kit.esr.listeners.simulation import SIMULATED_TRIALS_FILE
+from clarity_kit.esr.model.corpus import Corpus
+from clarity_kit.esr.model.network import Network
+from clarity_kit.esr.model.optimisation import ONSET_EPOCHS, Fold, fit
+from clarity_kit.esr.model.record import ModelRecord
+from clarity_kit.esr.model.saved import (
+    WEIGHTS_FILE,
+    Model,
+    load_model,
+    write_weights,
+)
+from clarity_kit.esr.settings import Settings
 from clarity_kit.esr.spectrogram import DETAIL_FRAMES, LEVEL_FRAMES, Features, FrontEnd
 from clarity_kit.esr.stimuli import Share, batches
-from clarity_kit.esr.trials import read_trials, write_trials
+from clarity_kit.esr.workspace import Workspace
 from clarity_kit.runner import Checkpoints, Execution, Tick, claim_folder
-
-
-def train_model(
-    sounds: PathLike | Sequence[PathLike],
-    speech: PathLike,
-    out: PathLike,
-    *,
-    trials: PathLike | None = None,
-    simulated_listeners: bool = False,
-    settings: Settings | None = None,
-    device: str = "cpu",
-    jobs: int | None = None,
-) -> Model:
-    """Train one network for each fold, and save them as one model. The same call resumes.
-
-    Parameters
-    ----------
-    trials
-        A table of listeners' trials, whose responses stand in for the true labels.
-    simulated_listeners
-        Learn from simulated listeners instead. Their trials are saved beside the model.
-    """
-    if trials is not None and simulated_listeners:
-        raise InputError("Both trials and simulated listeners were given. Choose one.")
-    settings, execution = settings or load_settings(), Execution(jobs)
-    checked_device(device)
-    table = None if trials is None else read_trials(trials)
-    clips, sentences = read_sounds(sounds), read_speech(speech)
-    masker_spectrum_db(sentences.require("train").values(), settings.bands)
-    if simulated_listeners:
-        table = simulate_trials(clips, sentences.train, settings)
-    if table is None:
-        corpus = ground_truth_corpus(clips, sentences, settings)
-    else:
-        corpus = listener_corpus(table, clips, sentences, settings)
-    model = train_on(corpus, Path(out), settings, device=device, execution=execution)
-    if table is not None and simulated_listeners:
-        write_trials(Path(out, SIMULATED_TRIALS_FILE), table)
-    return model
 
 
 def train_on(

@@ -3,13 +3,13 @@
 import json
 from pathlib import Path
 
-from clarity_kit.esr.entry import run_entry
-from clarity_kit.esr.making import make_task
-from clarity_kit.esr.scoring import score_entries
+from clarity_kit.esr.demo.synthetic import write_synthetic_data
+from clarity_kit.esr.entry.workflow import run_entry
+from clarity_kit.esr.listeners.simulation import SIMULATED_TRIALS_FILE
+from clarity_kit.esr.scoring.workflow import score_entries
 from clarity_kit.esr.settings import load_settings
-from clarity_kit.esr.simulation import SIMULATED_TRIALS_FILE
-from clarity_kit.esr.study import MODEL_FOLDERS, run_study
-from clarity_kit.esr.synthetic import write_synthetic_data
+from clarity_kit.esr.study.workflow import MODEL_FOLDERS, run_study
+from clarity_kit.esr.task.workflow import make_task
 
 
 def run_demo(folder: Path, results: Path) -> Path:

@@ -2,7 +2,6 @@
 
 import logging
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,11 +11,10 @@ from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError
 from clarity_kit.core.seeds import seed_for
 from clarity_kit.esr.clips import Clip, Speech, classes_of
+from clarity_kit.esr.listeners.trials import listeners_name, spelt_as, with_known_names
+from clarity_kit.esr.provenance import Teacher
 from clarity_kit.esr.settings import Settings
 from clarity_kit.esr.stimuli import MIXTURE_COLUMNS, Stimuli, class_numbers
-from clarity_kit.esr.trials import listeners_name, spelt_as, with_known_names
-
-Teacher: TypeAlias = Literal["true labels", "listeners", "simulated listeners"]
 
 logger = logging.getLogger(__name__)
 

@@ -7,18 +7,28 @@ import numpy as np
 import pandas as pd
 
 from clarity_kit.core.arrays import FloatArray
+from clarity_kit.data.records import Record
 from clarity_kit.esr.bands import Bands
-from clarity_kit.esr.corpus import Teacher
-from clarity_kit.esr.importance import band_importance, crossover_hz, peak_share, peaks
-from clarity_kit.esr.measures import (
+from clarity_kit.esr.measures.importance import band_importance, crossover_hz, peak_share, peaks
+from clarity_kit.esr.measures.responses import (
     Responses,
     bootstrap_weights,
     mean_correlation,
     pairwise_correlations,
 )
-from clarity_kit.esr.records import StudyRecord
+from clarity_kit.esr.provenance import Teacher
+from clarity_kit.esr.settings import Settings
 
 ALL_FOLDS = "all"
+
+
+class StudyRecord(Record):
+    """A whole study."""
+
+    kind: str = "sound recognition study"
+    settings: Settings
+    listeners: Teacher
+    synthetic: bool
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from clarity_kit.core.errors import InputError
 from clarity_kit.data.files import PathLike, existing_file
 from clarity_kit.data.names import checked_name
-from clarity_kit.data.records import RECORD_FILE, read_record
+from clarity_kit.data.records import RECORD_FILE, Record, read_record
 from clarity_kit.data.tables import read_table
 from clarity_kit.esr.clips import loose_name
-from clarity_kit.esr.measures import UNANSWERED
-from clarity_kit.esr.records import EntryRecord
-from clarity_kit.esr.task import Task
+from clarity_kit.esr.measures.responses import UNANSWERED
+from clarity_kit.esr.provenance import Teacher
+from clarity_kit.esr.task.folder import Task
 
 PREDICTIONS_FILE = "predictions.csv"
 PREDICTION_COLUMNS = ("item", "prediction")
@@ -28,6 +28,18 @@ _REMEDIES = {
     "Predictions that are not classes": "Give a class's name, as in the task's record.json.",
     "Items that are not in the task": "Remove them.",
 }
+
+
+class EntryRecord(Record):
+    """What made an entry's predictions."""
+
+    kind: str = "sound recognition entry"
+    task: str
+    synthetic: bool
+    description: str
+    settings: dict[str, object]
+    trained_on: Teacher | None
+    heard: list[str]
 
 
 @dataclass(frozen=True)

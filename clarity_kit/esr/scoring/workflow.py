@@ -15,11 +15,17 @@ from clarity_kit.core.seeds import seed_for
 from clarity_kit.data.files import PathLike
 from clarity_kit.data.names import check_distinct
 from clarity_kit.esr.clips import as_paths
-from clarity_kit.esr.importance import accuracy_drops, band_importance, crossover_hz, split_items
-from clarity_kit.esr.likeness import Yardstick
-from clarity_kit.esr.measures import UNANSWERED, Responses, mixture_weights
-from clarity_kit.esr.predictions import Entry, read_entry
-from clarity_kit.esr.results import (
+from clarity_kit.esr.entry.predictions import Entry, read_entry
+from clarity_kit.esr.listeners.trials import listeners_name, read_trials, within_classes
+from clarity_kit.esr.measures.importance import (
+    accuracy_drops,
+    band_importance,
+    crossover_hz,
+    split_items,
+)
+from clarity_kit.esr.measures.likeness import Yardstick
+from clarity_kit.esr.measures.responses import UNANSWERED, Responses, mixture_weights
+from clarity_kit.esr.scoring.results import (
     PROBLEMS_FILE,
     RESULT_FILES,
     ResultRecord,
@@ -28,8 +34,7 @@ from clarity_kit.esr.results import (
     without_nan,
     write_result,
 )
-from clarity_kit.esr.task import Task, read_task
-from clarity_kit.esr.trials import listeners_name, read_trials, within_classes
+from clarity_kit.esr.task.folder import Task, read_task
 from clarity_kit.runner import claim_folder
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from clarity_kit.core.arrays import FloatArray
-from clarity_kit.esr.measures import Responses, correlation, mean_correlation
+from clarity_kit.esr.measures.responses import Responses, correlation, mean_correlation
 
 _MIN_POINTS = 3
 

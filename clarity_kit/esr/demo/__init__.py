@@ -1,0 +1,1 @@
+"""The track's part of `clarity-kit demo`, on synthetic sounds."""

@@ -1,0 +1,1 @@
+"""What responses show: accuracy, confusions, band importance and likeness to listeners."""

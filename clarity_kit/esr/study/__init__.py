@@ -1,0 +1,1 @@
+"""The paper's study: both model variants, their band importance, and the report."""
