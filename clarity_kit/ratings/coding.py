@@ -94,7 +94,7 @@ class Coding:
         count = len(self.levels[name])
         if name not in frame:
             return np.full((len(frame), count), 1 / count)
-        return np.eye(count)[level_codes(frame[name], self.levels[name])]
+        return np.eye(count)[_level_codes(frame[name], self.levels[name])]
 
     def _suffixes(self, term: Term, name: str) -> list[str]:
         """A factor loses its first level where the rest of the term is in the model already."""
@@ -107,7 +107,18 @@ class Coding:
         return self.levels[name][spanned and not replaces_intercept :]
 
 
-def level_codes(values: pd.Series, levels: list[str]) -> np.ndarray:
+def distinct_rows(frame: pd.DataFrame, names: list[str]) -> tuple[np.ndarray, pd.DataFrame]:
+    """Number the combinations of some columns in sorted order, and return one row for each."""
+    codes = np.zeros(len(frame), np.intp)
+    for name in names:
+        column_codes, values = pd.factorize(frame[name], sort=True, use_na_sentinel=False)
+        codes = pd.factorize(codes * len(values) + column_codes, sort=True)[0]
+    examples = np.empty(codes.max(initial=-1) + 1, np.intp)
+    examples[codes] = np.arange(len(frame))
+    return codes, frame[names].iloc[examples].reset_index(drop=True)
+
+
+def _level_codes(values: pd.Series, levels: list[str]) -> np.ndarray:
     """Return the position of each value among `levels`."""
     if values.isna().any():
         raise InputError(f"The column {values.name!r} has blanks. Fill them in or drop the rows.")

@@ -8,7 +8,7 @@ from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
 from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError
-from clarity_kit.ratings.coding import Coding, as_factor
+from clarity_kit.ratings.coding import Coding, as_factor, distinct_rows
 from clarity_kit.ratings.effects import FixedEffects, Grouping, check_columns
 from clarity_kit.ratings.formula import Formula, RandomTerm, Term
 
@@ -39,7 +39,7 @@ class Design:
             "The other estimates are not affected."
             for end, cut in np.array([("bottom", "lower"), ("top", "upper")])[~self.ends_used]
         ]
-        if aliased := np.array(list(self.fixed.coding.columns))[~self.fixed.kept].tolist():
+        if aliased := list(self.fixed.terms[~self.fixed.kept]):
             notes.append(
                 f"The data cannot determine {', '.join(aliased)}, because a cell of the design is "
                 "empty or one predictor repeats others. What depends on that is left blank."
@@ -62,7 +62,7 @@ def build_design(formula: Formula, table: pd.DataFrame) -> Design:
     """Apply a formula to the rows of `table` that have no blank in the columns that it uses."""
     frame = _model_frame(formula, table)
     coding = Coding.of(formula.fixed, frame)
-    cell_of_row, cells = _distinct_rows(frame, coding.variables)
+    cell_of_row, cells = distinct_rows(frame, coding.variables)
     groups = {frozenset(part.group): part.group for part in formula.random}
     return Design(
         formula=formula,
@@ -125,17 +125,6 @@ def _response(values: pd.Series) -> FloatArray:
     return response
 
 
-def _distinct_rows(frame: pd.DataFrame, names: list[str]) -> tuple[np.ndarray, pd.DataFrame]:
-    """Number the combinations of some columns in sorted order, and return one row for each."""
-    codes = np.zeros(len(frame), np.intp)
-    for name in names:
-        column_codes, values = pd.factorize(frame[name], sort=True)
-        codes = pd.factorize(codes * len(values) + column_codes, sort=True)[0]
-    examples = np.empty(codes.max() + 1, np.intp)
-    examples[codes] = np.arange(len(frame))
-    return codes, frame[names].iloc[examples].reset_index(drop=True)
-
-
 def _grouping(group: Term, parts: list[RandomTerm], frame: pd.DataFrame) -> Grouping:
     codings = tuple(Coding.of(part.terms, frame) for part in parts)
     effects = [name for coding in codings for name in coding.columns]
@@ -149,6 +138,6 @@ def _grouping(group: Term, parts: list[RandomTerm], frame: pd.DataFrame) -> Grou
         steps = np.zeros(coding.width, int) if part.correlated else np.arange(coding.width)
         blocks.extend(len(blocks) + steps)
     labels = pd.DataFrame({name: _factor(frame[name]) for name in group})
-    level_of_row, levels = _distinct_rows(labels, list(group))
+    level_of_row, levels = distinct_rows(labels, list(group))
     values = np.hstack([coding.matrix(frame) for coding in codings])
     return Grouping(group, levels, level_of_row, codings, values, np.array(blocks))

@@ -30,7 +30,11 @@ class OrderedBeta:
 
     def draw(self, predictor: FloatArray, generator: np.random.Generator) -> FloatArray:
         """Draw a rating for each value of the predictor."""
-        zero, one = self.end_probabilities(predictor)
-        shapes = self.dispersion * expit([predictor, -predictor])
+        shapes = self.dispersion / (1 + np.exp([-predictor, predictor]))
+        ratings = generator.beta(*shapes)
+        # The ends are where a logistic variable about the predictor passes a cut point.
         chance = generator.random(predictor.shape)
-        return np.select([chance < zero, chance >= 1 - one], [0.0, 1.0], generator.beta(*shapes))
+        latent = predictor + np.log(chance / (1 - chance))
+        ratings[latent < self.lower_cut] = 0
+        ratings[latent > self.upper_cut] = 1
+        return ratings

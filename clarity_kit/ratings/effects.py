@@ -8,7 +8,7 @@ import pandas as pd
 
 from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError, unknown_name
-from clarity_kit.ratings.coding import Coding, as_factor
+from clarity_kit.ratings.coding import Coding, as_factor, distinct_rows
 from clarity_kit.ratings.formula import Term
 
 _ALIAS_TOLERANCE = 1e-7
@@ -38,10 +38,16 @@ class FixedEffects:
                 basis = np.column_stack([basis, rest / np.linalg.norm(rest)])
         return np.array(kept)
 
-    def matrix(self, frame: pd.DataFrame) -> FloatArray:
-        """Return the model matrix of new rows."""
+    @property
+    def terms(self) -> pd.Index:
+        """The name of each column."""
+        return pd.Index(list(self.coding.columns), name="term")
+
+    def for_rows(self, frame: pd.DataFrame) -> tuple[np.ndarray, FloatArray]:
+        """Return `cell_of_row` and `cells` for new rows."""
         check_columns(frame, self.coding.variables)
-        return self.coding.matrix(frame)
+        cell_of_row, cells = distinct_rows(frame, self.coding.variables)
+        return cell_of_row, self.coding.matrix(cells)
 
     def estimable(self, combinations: FloatArray) -> np.ndarray:
         """Whether the data determine each row's combination of the coefficients."""
@@ -100,17 +106,25 @@ class Grouping:
 
     def contribution(self, frame: pd.DataFrame, modes: FloatArray) -> FloatArray:
         """Return what the effects add to the predictor of new rows. A new level adds nothing."""
+        if absent := [name for name in self.variables if name not in frame]:
+            raise InputError(
+                f"The rows have no column {absent[0]!r}. Add it, or pass random_effects=False."
+            )
         check_columns(frame, [*self.variables, *(n for c in self.codings for n in c.variables)])
         labels = pd.MultiIndex.from_arrays([as_factor(frame[name]) for name in self.variables])
         positions = pd.MultiIndex.from_frame(self.levels).get_indexer(labels)
         values = np.hstack([coding.matrix(frame) for coding in self.codings])
         return np.where(positions >= 0, np.sum(values * modes[positions], axis=1), 0)
 
+    def fitted_contribution(self, effects: FloatArray) -> FloatArray:
+        """Return what (levels, effects) add to the predictor of each fitted row."""
+        return np.einsum("re,re->r", self.values, effects.take(self.level_of_row, axis=0))
+
     def draw(self, covariance: FloatArray, generator: np.random.Generator) -> FloatArray:
         """Draw new effects, and return what they add to the predictor of each fitted row."""
-        zeros = np.zeros(len(covariance))
-        effects = generator.multivariate_normal(zeros, covariance, len(self.levels))
-        return np.sum(self.values * effects[self.level_of_row], axis=1)
+        variances, directions = np.linalg.eigh(covariance)
+        spherical = generator.standard_normal((len(self.levels), len(covariance)))
+        return self.fitted_contribution(spherical * np.sqrt(variances.clip(0)) @ directions.T)
 
 
 def check_columns(table: pd.DataFrame, names: list[str]) -> None:

@@ -1,23 +1,20 @@
-"""The linear mixed model that the CAD1 authors compared against, by REML in statsmodels."""
+"""The linear mixed model that the CAD1 authors compared against, by REML as in lme4."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
-from scipy.sparse.linalg import lsqr
-from statsmodels.regression.mixed_linear_model import MixedLM, VCSpec
+from scipy.optimize import minimize
 
 from clarity_kit.core.arrays import FloatArray
-from clarity_kit.core.errors import InputError
-from clarity_kit.ratings.coding import INTERCEPT
 from clarity_kit.ratings.contrasts import z_tests
 from clarity_kit.ratings.design import Design
 from clarity_kit.ratings.estimates import ConvergenceError
-from clarity_kit.ratings.performance import variance_shares
+from clarity_kit.ratings.native.curvature import Curvature
+from clarity_kit.ratings.native.matrices import Matrices
+from clarity_kit.ratings.performance import measures
 
-MAX_DESIGN_ENTRIES = 20_000_000
+_TOLERANCE = 1e-6  # On the squared distance to the maximum, in standard errors.
 
 
 @dataclass(frozen=True)
@@ -29,57 +26,63 @@ class LinearFit:
 
 
 def fit_linear(design: Design) -> LinearFit:
-    """Fit a design with crossed random intercepts as if the ratings were normal."""
-    indicators = _indicators(design)
-    matrix = design.fixed.cells[:, design.fixed.kept][design.fixed.cell_of_row]
-    result = _reml(design.response, matrix, indicators)
-    fixed = matrix @ result.fe_params
-    relative = np.sqrt(result.vcomp / result.scale)
-    effects = sparse.hstack(
-        [part * scale for part, scale in zip(indicators, relative, strict=True)]
-    )
-    modes = lsqr(effects, design.response - fixed, damp=1, atol=1e-10, btol=1e-10)[0]
-    rmse = np.sqrt(np.mean((design.response - fixed - effects @ modes) ** 2))
-    shares = variance_shares(np.var(fixed, ddof=1), result.vcomp.sum(), result.scale)
-    # Given the variances, as in lme4. statsmodels' own errors fail when one of those is zero.
-    cross = effects.T @ matrix
-    curvature = (effects.T @ effects).toarray() + np.eye(effects.shape[1])
-    information = (matrix.T @ matrix - cross.T @ np.linalg.solve(curvature, cross)) / result.scale
-    table = z_tests(result.fe_params, np.sqrt(np.diag(np.linalg.inv(information))))
-    terms = pd.Index(list(design.fixed.coding.columns), name="term")
-    return LinearFit(table.set_axis(terms[design.fixed.kept]), shares | {"rmse": float(rmse)})
+    """Fit a design as if the ratings were normal."""
+    matrices = Matrices(design)
+    criterion = _Criterion(matrices, design.response)
+    try:
+        factors = matrices.effects.unpack(_minimise(criterion, matrices.effects.start(0.5)))
+        _, solved, whitening = criterion.profile(factors)
+    except np.linalg.LinAlgError:
+        raise ConvergenceError("the linear model fits the ratings exactly") from None
+    residual = whitening[:, -1] / whitening[-1, -1]  # y - Xβ, in terms of the columns of [X y].
+    variance = 1 / (whitening[-1, -1] ** 2 * criterion.freedom)
+    spherical, fixed = solved @ residual, matrices.fixed_part(-residual[:-1])
+    relative, _ = matrices.effects.in_original_units(factors, spherical)
+    errors = design.response - fixed - matrices.random_part(factors, spherical)
+    performance = measures(design, fixed, [variance * each for each in relative], variance, errors)
+    deviations = np.linalg.norm(matrices.to_coefficients @ whitening[:-1, :-1], axis=1)
+    table = z_tests(matrices.to_coefficients @ -residual[:-1], np.sqrt(variance) * deviations)
+    return LinearFit(table.set_axis(design.fixed.terms[design.fixed.kept]), performance)
 
 
-def _indicators(design: Design) -> list[sparse.csr_matrix]:
-    groupings = design.groupings
-    if not groupings or any(grouping.effects != [INTERCEPT] for grouping in groupings):
-        raise InputError("The linear model needs random intercepts, and no random slopes.")
-    if len(design.response) * sum(len(g.levels) for g in groupings) > MAX_DESIGN_ENTRIES:
-        raise InputError(
-            "The panel is too large for statsmodels: ratings times listeners and songs is over "
-            f"{MAX_DESIGN_ENTRIES:,}. Fit the linear model with lme4."
+class _Criterion:
+    """The REML deviance in the relative covariance factors, with all else profiled out."""
+
+    def __init__(self, matrices: Matrices, response: FloatArray) -> None:
+        self._effects, self._weights = matrices.effects, np.ones(len(response))
+        count, width = len(response), matrices.cells.shape[1]
+        self.freedom = count - width
+        mixed = matrices.fixed_sums(response)[:, None]
+        self._products = np.block([[count * np.eye(width), mixed], [mixed.T, response @ response]])
+        self._sums = np.column_stack(
+            [matrices.crossed(self._weights), self._effects.transposed @ response]
         )
-    ones, rows = np.ones(len(design.response)), np.arange(len(design.response) + 1)
-    return [sparse.csr_matrix((ones, grouping.level_of_row, rows)) for grouping in groupings]
+        self._overlaps = self._effects.transposed @ self._effects.matrix
+
+    def profile(self, factors: list[FloatArray]) -> tuple[Curvature, FloatArray, FloatArray]:
+        """Return H, H⁻¹ΛᵀZᵀ[X y], and the inverse Cholesky factor of [X y]ᵀV⁻¹[X y]."""
+        curvature = Curvature(self._effects, factors, self._weights)
+        sums = self._effects.scale([factor.T for factor in factors], self._sums)
+        solved = curvature.solve(sums)
+        triangle = np.linalg.cholesky(self._products - sums.T @ solved, upper=True)
+        return curvature, solved, np.linalg.inv(triangle)
+
+    def __call__(self, parameters: FloatArray) -> tuple[float, FloatArray]:
+        """Return half the deviance, less a constant, and its gradient."""
+        effects = self._effects
+        factors = effects.unpack(parameters)
+        curvature, solved, whitening = self.profile(factors)
+        counts = np.append(np.ones(len(whitening) - 1), self.freedom)
+        value = curvature.log_determinant / 2 - counts @ np.log(np.diag(whitening))
+        left = self._sums - self._overlaps @ effects.scale(factors, solved)
+        in_columns = effects.outer_gradient(left, solved @ (whitening * counts @ whitening.T))
+        return value, curvature.parameter_gradient() - in_columns
 
 
-def _reml(
-    response: FloatArray, matrix: FloatArray, indicators: list[sparse.csr_matrix]
-) -> "MixedLM":
-    """statsmodels crosses factors as variance components within one group of all the rows."""
-    names = [str(number) for number in range(len(indicators))]
-    levels = [[list(range(part.shape[1]))] for part in indicators]
-    components = VCSpec(names, levels, [[part] for part in indicators])
-    no_slopes = np.empty((len(response), 0))
-    model = MixedLM(response, matrix, np.zeros(len(response)), no_slopes, components)
-    with warnings.catch_warnings():
-        # It warns of any variance under 0.01, which is usual for ratings on 0 to 1.
-        warnings.simplefilter("ignore")
-        try:
-            # Its gradient costs as much as dozens of values, and there are only a few variances.
-            result = model.fit(method="nm", maxiter=1000, start_params=np.full(len(names), 0.2))
-        except np.linalg.LinAlgError as error:
-            raise ConvergenceError(f"statsmodels reports {str(error)!r}") from error
-    if not result.converged:
-        raise ConvergenceError("statsmodels found no maximum")
-    return result
+def _minimise(criterion: _Criterion, start: FloatArray) -> FloatArray:
+    if not start.size:
+        return start
+    result = minimize(criterion, start, jac=True, method="BFGS")
+    if not result.jac @ result.hess_inv @ result.jac < _TOLERANCE:
+        raise ConvergenceError("the linear model's variances were still moving")
+    return result.x

@@ -64,13 +64,12 @@ class OrderedBetaFit:
         """By term: `estimate`, `se`, `z`, `p`, and the 95% limits. An aliased term has NaN."""
         errors = np.sqrt(np.diag(self.covariance))
         table = contrasts.z_tests(self.estimates.coefficients, errors)
-        terms = pd.Index(list(self.design.fixed.coding.columns), name="term")
-        return table.set_axis(self.covariance.index).reindex(terms)
+        return table.set_axis(self.covariance.index).reindex(self.design.fixed.terms)
 
     @cached_property
     def covariance(self) -> pd.DataFrame:
         """The covariance of the coefficients that are not aliased."""
-        terms = pd.Index(list(self.design.fixed.coding.columns))[self.design.fixed.kept]
+        terms = self.design.fixed.terms[self.design.fixed.kept].rename(None)
         return pd.DataFrame(self.estimates.covariance[:-3, :-3], terms, terms)
 
     @property
@@ -130,12 +129,16 @@ class OrderedBetaFit:
         self, frame: pd.DataFrame | None = None, *, random_effects: bool = True
     ) -> FloatArray:
         """Return the logit of each row's interior mean. The arguments are those of `predict`."""
-        frame = self.design.frame if frame is None else frame
-        matrix = self.design.fixed.matrix(frame)
-        predictor = contrasts.combine(self, matrix)
+        fixed = self.design.fixed
+        rows, cells = (fixed.cell_of_row, fixed.cells) if frame is None else fixed.for_rows(frame)
+        predictor = contrasts.combine(self, cells)[rows]
         if random_effects:
             for grouping, modes in zip(self.design.groupings, self.estimates.modes, strict=True):
-                predictor += grouping.contribution(frame, modes)
+                predictor += (
+                    grouping.fitted_contribution(modes)
+                    if frame is None
+                    else grouping.contribution(frame, modes)
+                )
         return predictor
 
     def predict(
@@ -182,7 +185,15 @@ class OrderedBetaFit:
 
     def performance(self) -> dict[str, float]:
         """Return `aic`, `bic`, `icc`, `r2_marginal`, `r2_conditional` and `rmse`."""
-        return {"aic": self.aic, "bic": self.bic, **performance.performance(self)}
+        return {"aic": self.aic, "bic": self.bic, **self._measures}
+
+    @cached_property
+    def _measures(self) -> dict[str, float]:
+        design, fixed = self.design, self.linear_predictor(random_effects=False)
+        variance = performance.distribution_variance(design, self.distribution.dispersion)
+        errors = design.response - expit(self.linear_predictor())
+        covariances = self.estimates.random_covariances
+        return performance.measures(design, fixed, covariances, variance, errors)
 
     def simulate(self, count: int = 1, *, seed: int = 0) -> FloatArray:
         """Return (count, rows) new ratings, with new random effects for each set."""

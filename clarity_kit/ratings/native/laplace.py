@@ -7,44 +7,32 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
 from clarity_kit.core.arrays import FloatArray
 from clarity_kit.ratings.design import Design
 from clarity_kit.ratings.native.curvature import Curvature
 from clarity_kit.ratings.native.density import Density, RowDerivatives
-from clarity_kit.ratings.native.random_effects import RandomEffects
+from clarity_kit.ratings.native.matrices import Matrices
 
 _DIFFERENCE_STEP = 1e-6
 _MODE_TOLERANCE = 1e-9
 _MAX_MODE_STEPS = 50
 
 
-class Problem:
-    """A design, with the fixed columns made orthonormal so that their units cannot matter."""
+class Problem(Matrices):
+    """A design's matrices and ratings."""
 
     def __init__(self, design: Design) -> None:
-        count = len(design.response)
+        super().__init__(design)
         self.density = Density(design.response)
-        self.effects = RandomEffects(design.groupings, count)
-        self.cell_of_row = design.fixed.cell_of_row
-        cells = design.fixed.cells[:, design.fixed.kept]
-        shares = np.bincount(self.cell_of_row) / count
-        self.to_coefficients = np.linalg.inv(np.linalg.qr(cells * np.sqrt(shares)[:, None], "r"))
-        self.cells = cells @ self.to_coefficients
-        width = cells.shape[1]
+        width = self.cells.shape[1]
         self.fixed, self.family = slice(width), slice(width, width + 3)
         self.random = slice(width + 3, None)
 
-    def cell_sums(self, values: FloatArray) -> np.ndarray:
-        """Sum a value of each row over each cell."""
-        return np.bincount(self.cell_of_row, values)
-
     def predictor(self, parameters: FloatArray, spherical: FloatArray) -> FloatArray:
         """Return η = Xβ + ZΛu."""
-        effects = self.effects.scale(self.effects.unpack(parameters[self.random]), spherical)
-        fixed = self.cells @ parameters[self.fixed]
-        return fixed[self.cell_of_row] + self.effects.matrix @ effects
+        factors = self.effects.unpack(parameters[self.random])
+        return self.fixed_part(parameters[self.fixed]) + self.random_part(factors, spherical)
 
     def point(self, parameters: FloatArray, spherical: FloatArray) -> "Point":
         """Evaluate every row at the given parameters and random effects."""
@@ -124,7 +112,7 @@ class Point:
         half_leverages = self.curvature.leverages() / 2
         determinant_slope = -half_leverages * table[0, 2]
         adjoint = self.curvature.solve(self._to_spherical(determinant_slope))
-        row_adjoint = effects.matrix @ effects.scale(self.factors, adjoint)
+        row_adjoint = problem.random_part(self.factors, adjoint)
         in_predictor = determinant_slope + row_adjoint * table[0, 1] - table[0, 0]
         family = table[1:, 1] @ row_adjoint - table[1:, 2] @ half_leverages - table[1:, 0].sum(-1)
         random = (
@@ -132,7 +120,7 @@ class Point:
             + effects.outer_gradient(self._summed_scores, adjoint)
             + self.curvature.parameter_gradient()
         )
-        return np.concatenate([problem.cell_sums(in_predictor) @ problem.cells, family, random])
+        return np.concatenate([problem.fixed_sums(in_predictor), family, random])
 
     @cached_property
     def mode_slopes(self) -> FloatArray:
@@ -175,9 +163,8 @@ class Point:
 
     def _profiled_hessian(self) -> FloatArray:
         """The Hessian of `penalised` in the coefficients and the family, with u at its mode."""
-        problem, cells = self.problem, self.problem.cells
-        fixed = cells.T * problem.cell_sums(self.rows.weights) @ cells
-        mixed = -np.array([problem.cell_sums(row) for row in self.rows.table[1:, 1]]) @ cells
+        fixed = self.problem.fixed_products(self.rows.weights)
+        mixed = -np.array([self.problem.fixed_sums(row) for row in self.rows.table[1:, 1]])
         joint = np.block([[fixed, mixed.T], [mixed, -self.rows.family_hessian]])
         return joint - self._mode_forces[:, : len(joint)].T @ self.mode_slopes[:, : len(joint)]
 
@@ -185,14 +172,13 @@ class Point:
     def _mode_forces(self) -> FloatArray:
         """(random effects, parameters): the derivatives of the mode's equation, ΛᵀZᵀscore - u."""
         problem, effects, table = self.problem, self.problem.effects, self.rows.table
-        count = len(self.predictor)
-        weighted = sparse.csr_array((table[0, 1], problem.cell_of_row, np.arange(count + 1)))
-        fixed = (effects.transposed @ weighted) @ problem.cells
-        forces = [effects.scale([factor.T for factor in self.factors], fixed)]
+        forces = [
+            effects.scale([factor.T for factor in self.factors], problem.crossed(table[0, 1]))
+        ]
         forces += [self._to_spherical(row) for row in table[1:, 1]]
         for direction in np.eye(len(self.parameters[problem.random])):
             change = effects.unpack(direction)
-            shift = effects.matrix @ effects.scale(change, self.spherical)
+            shift = problem.random_part(change, self.spherical)
             direct = effects.scale([factor.T for factor in change], self._summed_scores)
             forces.append(direct + self._to_spherical(table[0, 1] * shift))
         return np.column_stack(forces)
