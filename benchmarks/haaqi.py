@@ -6,7 +6,6 @@ Name the parts to run, or none for all. `long` takes pyclarity four minutes and 
 
 import multiprocessing
 import os
-import re
 import sys
 import tempfile
 from collections.abc import Callable
@@ -21,7 +20,14 @@ from llvmlite.binding import get_host_cpu_features
 from threadpoolctl import threadpool_limits
 
 from benchmarks.haaqi_cases import Case, amplified, audiograms, left_channel, songs, varied_cases
-from benchmarks.timing import ONE_THREAD, cpu_seconds, in_turn, print_table, real_data
+from benchmarks.timing import (
+    ONE_THREAD,
+    added_peak_mb,
+    cpu_seconds,
+    in_turn,
+    print_table,
+    real_data,
+)
 from clarity_kit.metrics.haaqi import haaqi_many, warm_up
 
 RECORDED = Path(__file__).parent.parent / "tests/metrics/pyclarity_scores.csv"
@@ -113,24 +119,13 @@ def sharing() -> None:
 
 
 def added_megabytes(case: Case, systems: int) -> int:
-    """Return the growth in peak resident memory over one call, with pyclarity for no systems."""
-
-    def status_mb(field: str) -> float:
-        return (
-            int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
-        )
-
-    if systems:
-        warm_up()
-    else:
+    """Measure one call, with pyclarity for no systems."""
+    if not systems:
         pyclarity_score(replace(case, reference=case.reference[:24_000]))
-    Path("/proc/self/clear_refs").write_text("5")  # starts the peak afresh
-    before = status_mb("VmRSS")
-    if systems:
-        haaqi_many(case.reference, [case.processed] * systems, **case.settings)
-    else:
-        pyclarity_score(case)
-    return round(status_mb("VmHWM") - before)
+        return added_peak_mb(partial(pyclarity_score, case))
+    warm_up()
+    signals = [case.processed] * systems
+    return added_peak_mb(partial(haaqi_many, case.reference, signals, **case.settings))
 
 
 def memory() -> None:

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 import statistics
 import subprocess
 import sys
@@ -40,6 +41,19 @@ def in_turn(*calls: Callable[[], object], rounds: int = 3) -> list[float]:
     """Run the calls in turn, several times over, and return each one's median CPU time."""
     times = [[cpu_seconds(call) for call in calls] for _ in range(rounds)]
     return [statistics.median(column) for column in zip(*times, strict=True)]
+
+
+def memory_mb(field: str) -> float:
+    """Return this process's resident memory: `VmRSS` for now, or `VmHWM` for its peak."""
+    return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+
+
+def added_peak_mb(call: Callable[[], object]) -> int:
+    """Return the growth in peak resident memory over one call."""
+    Path("/proc/self/clear_refs").write_text("5")  # starts the peak afresh
+    before = memory_mb("VmRSS")
+    call()
+    return round(memory_mb("VmHWM") - before)
 
 
 @dataclass(frozen=True)
