@@ -17,6 +17,7 @@ from .data.listeners import read_listeners as read_listeners
 from .data.protocol import load_protocol as load_protocol
 from .demo.workflow import run_demo as run_demo
 from .dsp.nalr import nalr_filter as nalr_filter
+from .esr.entry.predictions import check_entry as check_entry
 from .esr.entry.workflow import run_entry as run_entry
 from .esr.model.workflow import train_model as train_model
 from .esr.scoring.workflow import score_entries as score_entries

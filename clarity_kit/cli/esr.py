@@ -1,4 +1,4 @@
-"""`esr task`, `train`, `run`, `score` and `study`."""
+"""`esr task`, `train`, `run`, `check`, `score` and `study`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -54,6 +54,12 @@ def task(
 
     folders, settings = _sounds_and_settings(sounds, overrides, preset)
     made = make_task(folders, speech, out, settings=settings, render=render, jobs=jobs)
+    if settings.seed is not None:
+        typer.echo(
+            "Whoever has the recordings and guesses the seed can make the answers. For a "
+            "challenge, leave the seed out, and a secret one is drawn.",
+            err=True,
+        )
     typer.echo(
         f"{made.record.items:,} items, ranked on {made.sets[0]}. Hand out only {out / 'public'}.",
         err=True,
@@ -115,6 +121,21 @@ def run(
     from clarity_kit.esr.entry.workflow import run_entry
 
     typer.echo(run_entry(model, task, out, overrides=overrides or (), device=device, jobs=jobs))
+
+
+@app.command()
+def check(
+    entry: Annotated[
+        Path, typer.Argument(metavar="ENTRY", help="A folder, or a table of predictions.")
+    ],
+    task: _Task,
+) -> None:
+    """List an entry's faults, without the answers. Exits with status 1 if it has any."""
+    from clarity_kit.esr.entry.predictions import check_entry, describe_problems
+
+    problems = check_entry(entry, task)
+    typer.echo(f"{entry} is complete." if problems.empty else describe_problems(problems))
+    raise typer.Exit(0 if problems.empty else 1)
 
 
 @app.command()

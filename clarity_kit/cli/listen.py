@@ -16,7 +16,7 @@ Studies = Annotated[list[Path], typer.Argument(metavar="STUDY...", help="Studies
 Out = Annotated[Path, typer.Option("--out", metavar="STUDY", help="A new folder for the study.")]
 Test = Annotated[str, typer.Option("--test", metavar="TEST", help="A definition's name or file.")]
 Seed = Annotated[
-    int | None, typer.Option(metavar="N", help="For the order, in place of the definition's.")
+    int | None, typer.Option(metavar="N", help="Fixes the orders (default: a secret seed).")
 ]
 Jobs = Annotated[
     int | None, typer.Option(metavar="N", min=1, help="Processes (default: one for each core).")

@@ -71,7 +71,7 @@ class TaskSize:
 class Settings:
     """Everything that `esr task`, `esr train` and `esr study` can be told."""
 
-    seed: int
+    seed: int | None
     bootstrap_draws: int
     tmr: TmrRange
     bands: Bands
@@ -79,6 +79,11 @@ class Settings:
     simulation: Simulation
     study: StudySize
     task: TaskSize
+
+    @property
+    def seed_or_zero(self) -> int:
+        """The seed for training and the study, which have nothing to hide and so repeat."""
+        return self.seed or 0
 
 
 _LIMITS = {
@@ -111,10 +116,22 @@ def load_settings(preset: PathLike = "paper", overrides: Sequence[str] = ()) -> 
     path = evaluation_file("esr", preset, kind="preset")
     if not isinstance(values := read_yaml(path), dict):
         raise InputError(f"{path} is not a preset. Start from a copy of the preset `paper`.")
-    settings = compose_settings(Settings, values, overrides)
+    return _checked(compose_settings(Settings, values, overrides))
+
+
+def as_settings(settings: Settings | PathLike | None) -> Settings:
+    """Return settings that were given as they are, or as a preset. The default is `paper`."""
+    if isinstance(settings, Settings):
+        return _checked(settings)
+    return load_settings(settings or "paper")
+
+
+def _checked(settings: Settings) -> Settings:
     for key, (lowest, highest) in _LIMITS.items():
         if not lowest <= (value := attrgetter(key)(settings)) <= highest:
             raise InputError(f"{key} is {value:g}. Give a value from {lowest:g} to {highest:g}.")
+    if settings.seed_or_zero < 0:
+        raise InputError(f"seed is {settings.seed}. Give 0 or more, or leave it out.")
     if any(tmr.low_db > tmr.high_db for tmr in (settings.tmr, settings.study.ablated_tmr)):
         raise InputError("A range of TMRs has low_db above high_db. Swap them.")
     if settings.bands.lowest_hz >= settings.bands.highest_hz:

@@ -104,7 +104,9 @@ class Stimuli:
         tmr: TmrRange | None = None,
     ) -> "Stimuli":
         """Draw and prepare mixtures, which differ from those drawn for any other `purpose`."""
-        seed, is_training = seed_for(settings.seed, purpose), purpose == "training"
+        given, is_training = settings.seed_or_zero, purpose == "training"
+        # The 32 bits of `seed_for` are few enough to try them all, so a long seed keeps its others.
+        seed = given >> 32 << 32 | seed_for(given, purpose)
         rows = draw_mixtures(
             sounds, sentences, count, tmr or settings.tmr, seed=seed, vary_offsets=is_training
         )
@@ -133,7 +135,7 @@ class Stimuli:
         a share's filtered sounds fit in memory. `for_entrants` keeps the groups small, so that
         every share has an even spread of sounds and an item's neighbours hint at nothing.
         """
-        random = np.random.default_rng(seed_for(self.fingerprint))
+        random = np.random.default_rng(int(self.fingerprint, 16))
         sounds = self.mixtures["sound"].to_numpy()[items[:, 0]]
         keys = pd.DataFrame({"sound": sounds, "band": items[:, 1]})
         if for_entrants:

@@ -1,5 +1,6 @@
 """What a listening test is: its wording and numbers, from a file in `evaluation/listening/`."""
 
+import secrets
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
@@ -24,7 +25,8 @@ Text: TypeAlias = Annotated[str, Field(min_length=1)]
 class _Test(StrictModel):
     name: Text
     version: PositiveInt
-    seed: int
+    # From a known seed, a participant could work out each trial's system or sound.
+    seed: int = Field(default_factory=lambda: secrets.randbits(128))
     title: Text
     instructions: tuple[Text, ...] = Field(min_length=1)
     consent: tuple[Text, ...] = Field(min_length=1)
@@ -89,7 +91,7 @@ def definition_file(name_or_path: PathLike) -> Path:
 
 
 def load_test(name_or_path: PathLike, schema: type[T], *, seed: int | None = None) -> T:
-    """Read a test of one kind. `seed` replaces the file's."""
+    """Read a test of one kind. `seed` replaces the file's; with neither, a secret one is drawn."""
     path = definition_file(name_or_path)
     any_test: Any = Test
     test = validated(any_test, read_yaml(path), source=path)

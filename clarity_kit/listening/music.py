@@ -17,6 +17,7 @@ from clarity_kit.data.protocol import DEFAULT_PROTOCOL, Protocol, load_protocol
 from clarity_kit.data.submission.layout import Signal, remix_signal
 from clarity_kit.data.submission.pair import PairFiles
 from clarity_kit.data.submission.reading import Submission, open_submission
+from clarity_kit.esr.clips import as_paths
 from clarity_kit.listening import building
 from clarity_kit.listening.definition import MUSIC_RATINGS, RatingsTest, load_test
 from clarity_kit.listening.levels import Level, with_soft_edges, write_setup, write_stimulus
@@ -42,7 +43,7 @@ class _Excerpts:
 
 
 def create_music_study(
-    submissions: Sequence[PathLike],
+    submissions: PathLike | Sequence[PathLike],
     dataset: Dataset,
     out: PathLike,
     *,
@@ -68,11 +69,11 @@ def create_music_study(
     test
         A bundled definition's name, or a file.
     seed
-        In place of the definition's.
+        Decides every order. By default a secret one is drawn, and kept in the study's record.
     """
     building.check_unused(out)
     definition, rules = load_test(test, RatingsTest, seed=seed), load_protocol(protocol)
-    systems = _open_systems(submissions, dataset, rules)
+    systems = _open_systems(as_paths(submissions), dataset, rules)
     songs = processed_songs(systems, dataset)
     held_out = _held_out(practice_songs, songs)
     people = list((participants or dataset.listeners).values())

@@ -1,6 +1,5 @@
 """What a study has collected: the table for the analyses, and everyone's progress."""
 
-import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from clarity_kit.core.errors import InputError
 from clarity_kit.data.files import PathLike
 from clarity_kit.data.records import RECORD_FILE, record_kind
 from clarity_kit.data.tables import write_table
+from clarity_kit.esr.clips import as_paths
 from clarity_kit.listening.definition import (
     AUDIO_COLUMNS,
     CONDUCT_COLUMNS,
@@ -50,7 +50,7 @@ def export_responses(studies: PathLike | Sequence[PathLike], out: PathLike) -> i
         raise InputError(f"{out} is part of a study. Choose another name for the export.")
     if out.suffix.lower() != ".csv":
         raise InputError(f"The export is CSV, so {out} must end in .csv. Change the name.")
-    responses = read_responses(*([studies] if isinstance(studies, str | os.PathLike) else studies))
+    responses = read_responses(*as_paths(studies))
     write_table(out, responses)
     return len(responses)
 

@@ -79,7 +79,7 @@ def create_sounds_study(
     test
         A bundled definition's name, or a file.
     seed
-        In place of the definition's.
+        Decides every order. By default a secret one is drawn, and kept in the study's record.
     """
     building.check_unused(out)
     definition = load_test(test, RecognitionTest, seed=seed)

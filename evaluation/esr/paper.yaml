@@ -1,6 +1,8 @@
 # Johnson and Healy (2026), JASA 159(5), 3804-3818, at its full size.
 # docs/sound-recognition-method.md says which numbers are the paper's and which are ours.
-seed: 0
+
+# Left empty, a task draws a secret seed, and training and the study use 0.
+seed: null
 bootstrap_draws: 1000
 
 # Target-to-masker ratios of training and test mixtures.

@@ -1,5 +1,5 @@
 # The whole study in miniature, to try the commands. Its figures are too noisy to report.
-seed: 0
+seed: null
 bootstrap_draws: 200
 
 tmr: {low_db: -70, high_db: 36}

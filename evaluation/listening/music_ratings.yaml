@@ -4,7 +4,6 @@
 kind: ratings
 name: music_ratings
 version: 1
-seed: 0
 
 title: Music listening study
 instructions:

@@ -4,7 +4,6 @@
 kind: recognition
 name: sound_recognition
 version: 1
-seed: 0
 
 title: Everyday sounds study
 instructions:

@@ -29,7 +29,7 @@ def tiny():
     return load_settings(
         "quick",
         [
-            *("bands.count=5", "task.mixtures=48", "task.ablated_mixtures=16"),
+            *("seed=0", "bands.count=5", "task.mixtures=48", "task.ablated_mixtures=16"),
             *("training.mixtures=100", "training.epochs=1", "training.channels=8"),
         ],
     )

@@ -124,6 +124,7 @@ def test_the_real_masker_is_some_30_db_down_at_the_top(real_data):
         ("training.fold=3", "Did you mean 'training.folds'"),
         ("training.folds=1", "from 2 to 10"),
         ("task.mixtures=1000000000", "from 1 to"),
+        ("seed=-1", "0 or more"),
         ("tmr.low_db=50", "Swap them"),
         ("bands.lowest_hz=13000", "is not below"),
     ],

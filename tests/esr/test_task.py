@@ -11,10 +11,11 @@ import pandas as pd
 import pytest
 
 import clarity_kit.esr
-from clarity_kit import InputError
+from clarity_kit import InputError, check_entry
 from clarity_kit.esr.entry.workflow import run_entry
 from clarity_kit.esr.scoring.leaderboard import esr_leaderboard
 from clarity_kit.esr.scoring.workflow import score_entries
+from clarity_kit.esr.settings import load_settings
 from clarity_kit.esr.task.workflow import make_task
 from clarity_kit.report import Page, write_page
 from tests.support import clarity_kit as command
@@ -46,7 +47,7 @@ def recipe(folder, body):
 def test_the_public_part_tells_nothing(task, answers):
     public = task.folder / "public"
     items = pd.read_csv(public / "items.csv")
-    assert list(items) == ["item"]
+    assert list(items) == ["item", "synthetic"]
     assert items["item"].tolist() == sorted(answers["item"])
     assert len(items) == 2 * 48 + 16 * 5
     assert {path.stem for path in public.rglob("*.flac")} == set(items["item"])
@@ -74,6 +75,62 @@ def test_a_task_is_repeatable_and_is_never_overwritten(task, data, speech, tiny,
         make_task(sets, speech, tmp_path, settings=replace(tiny, seed=1))
     with pytest.raises(InputError, match="--render"):
         run_entry("esr_chance", tmp_path / "public", tmp_path / "entry")
+
+
+def test_a_task_with_no_seed_cannot_be_made_again_from_its_recordings(closed_set, speech, tmp_path):
+    task, guess = (make_task(closed_set, speech, tmp_path / n, settings="quick") for n in "ab")
+    assert set(task.item_names).isdisjoint(guess.item_names)
+    assert (task.stimuli.mixtures["sound"] == guess.stimuli.mixtures["sound"]).mean() < 0.3
+    seed = str(task.answers.settings.seed)
+    assert len(seed) > 25
+    assert seed not in repr(task)
+    entry = run_entry("esr_chance", task.folder, tmp_path / "entry").parent
+    score_entries(entry, task.folder, tmp_path / "results")
+    files = [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert [path for path in files if seed.encode() in path.read_bytes()] == [
+        task.folder / "private/record.json"
+    ]
+    assert (task.folder / "private").stat().st_mode & 0o077 == 0
+
+
+def test_a_secret_seed_is_taken_up_again_even_after_a_stop(closed_set, speech, tiny, tmp_path):
+    secret = replace(tiny, seed=None)
+    first = make_task(closed_set, speech, tmp_path / "a", settings=secret)
+    assert make_task(closed_set, speech, tmp_path / "a", settings=secret) == first
+    (tmp_path / "a/record.json").unlink()
+    assert make_task(closed_set, speech, tmp_path / "a", settings=secret) == first
+    kept = load_settings("quick", [f"seed={first.answers.settings.seed}"]).seed
+    rebuilt = make_task(closed_set, speech, tmp_path / "b", settings=replace(tiny, seed=kept))
+    assert rebuilt.item_names == first.item_names
+    shutil.rmtree(tmp_path / "b/private")
+    with pytest.raises(InputError, match="holds another task"):
+        make_task(closed_set, speech, tmp_path / "b", settings=secret)
+
+
+def test_a_long_seed_is_not_cut_to_32_bits(closed_set, speech, tiny, tmp_path, monkeypatch):
+    monkeypatch.setattr("clarity_kit.esr.stimuli.seed_for", lambda *_: 7)
+    first, second = (
+        make_task(closed_set, speech, tmp_path / str(bits), settings=replace(tiny, seed=2**bits))
+        for bits in (100, 101)
+    )
+    assert not first.stimuli.mixtures.equals(second.stimuli.mixtures)
+
+
+def test_an_entrant_can_check_an_entry_without_the_answers(task, answers, tmp_path):
+    public = task.folder / "public"
+    assert check_entry(entry(tmp_path, "whole", answers), public).empty
+    short = entry(tmp_path, "short", answers[9:])
+    assert (
+        "Missing predictions (9)"
+        in command("esr", "check", short, "--task", public, status=1).stdout
+    )
+
+
+def test_a_list_of_items_that_was_cut_short_is_refused(task, tmp_path):
+    public = shutil.copytree(task.folder / "public", tmp_path / "public")
+    pd.read_csv(public / "items.csv")[:-1].to_csv(public / "items.csv", index=False)
+    with pytest.raises(InputError, match="176 items once each"):
+        run_entry("esr_chance", public, tmp_path / "entry")
 
 
 def test_a_ranked_recording_cannot_be_in_another_set(closed_set, speech, tiny, tmp_path):
@@ -192,6 +249,8 @@ def test_every_table_says_that_it_is_synthetic_and_replaces_nobodys(task, answer
     tables = list(result.folder.glob("*.csv"))
     assert len(tables) == 5
     assert "synthetic" in answers
+    predictions = run_entry("esr_chance", task.folder, tmp_path / "chance")
+    assert set(pd.read_csv(predictions)["synthetic"]) == {"yes"}
     for table in tables:
         assert "synthetic" in pd.read_csv(table)
         own = tmp_path / table.stem / "mine" / table.name
@@ -266,6 +325,7 @@ def test_the_starter_goes_from_task_to_leaderboard_without_torch(data, speech, t
         "    def find_spec(name, *_):\n"
         "        if name == 'torch': raise ModuleNotFoundError(name)\n"
         "sys.meta_path.insert(0, NoTorch)\n"
+        "from clarity_kit import *\n"
         "from clarity_kit.cli import app\n"
         f"for arguments in {commands}: app(arguments, standalone_mode=False)"
     )

@@ -110,7 +110,7 @@ def test_a_missing_gpu_is_refused_before_any_work(closed_set, speech, tmp_path):
 
 @pytest.mark.parametrize("planted", [12, 27])
 def test_the_bif_peaks_in_the_one_band_where_the_sounds_differ(speech, tmp_path, planted):
-    sizes = ["training.mixtures=500", "task.mixtures=24", "tmr.low_db=-20"]
+    sizes = ["seed=0", "training.mixtures=500", "task.mixtures=24", "tmr.low_db=-20"]
     settings = load_settings("quick", [*sizes, "bands.count=35"])
     time_s = np.arange(int(1.5 * SAMPLE_RATE)) / SAMPLE_RATE
     background = np.random.default_rng(0).standard_normal(len(time_s))
@@ -152,6 +152,7 @@ def test_the_report_has_every_figure_and_says_what_is_simulated(study):
 def test_every_table_of_the_study_is_labelled_and_guarded(study):
     names = {path.name for path in study.glob("*.csv")} - {"simulated_trials.csv"}
     assert names < set(STUDY_FILES)
+    assert "synthetic" in pd.read_csv(study / "simulated_trials.csv")
     for name in names:
         table = pd.read_csv(study / name)
         assert set(table["synthetic"]) == {"yes"}

@@ -95,7 +95,7 @@ def test_simulated_listeners_have_their_threshold_and_guess(
     assert responses.by_class().query("sink")["class"].tolist() == ["hiss"]
     assert 0.9 < responses.is_correct[responses.tmr_db > 20].mean() < 0.98
 
-    write_trials(tmp_path / "trials.csv", trials)
+    write_trials(tmp_path / "trials.csv", trials, synthetic=True)
     assert read_trials(tmp_path / "trials.csv")["simulated"].all()
 
 

@@ -29,7 +29,8 @@ def music_study(music, tmp_path):
         folder = tmp_path / f"music{next(numbers)}"
         test = changed_test(tmp_path, "music_ratings", **changes or {})
         paths, dataset = [root / system for system in systems], load_dataset(root / "data")
-        return folder, create_music_study(paths, dataset, folder, test=test, jobs=1, **options)
+        options = {"test": test, "seed": 0, "jobs": 1} | options
+        return folder, create_music_study(paths, dataset, folder, **options)
 
     return create
 
@@ -44,7 +45,7 @@ def sounds_study(sounds, tmp_path):
         short = {"tmrs_db": [-47, 13], "trials_per_tmr": 3, "familiarisation_seconds": 0.5}
         test = changed_test(tmp_path, "sound_recognition", **short | (changes or {}))
         inputs = (sounds / "sounds", sounds / "speech", folder)
-        options = {"participants": participants, "test": test, "jobs": 1} | options
+        options = {"participants": participants, "test": test, "seed": 0, "jobs": 1} | options
         return folder, create_sounds_study(*inputs, **options)
 
     return create

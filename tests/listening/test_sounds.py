@@ -14,6 +14,8 @@ from clarity_kit.esr.clips import read_sentences, read_sounds
 from clarity_kit.esr.mixing import render_mixture
 from clarity_kit.listening.definition import RecognitionTest, load_test
 from clarity_kit.listening.pictures import read_pictures
+from clarity_kit.listening.session import Session
+from clarity_kit.listening.study import open_study
 from tests.listening.support import LABELS, planned, write_pictures
 from tests.support import clarity_kit
 
@@ -29,6 +31,15 @@ def test_the_panel_fills_every_cell_evenly_and_each_hears_every_tmr(sounds_study
     assert all(Counter(each["tmr_db"] for each in trials) == {-47: 5, 13: 5} for trials in panel)
     assert len({(each["label"], each["tmr_db"]) for trials in panel for each in trials}) == 50
     assert all(len({each["sentence"] for each in trials}) == 10 for trials in panel)
+
+
+def test_without_a_seed_the_trials_cannot_be_foreseen(sounds_study):
+    (folder, _), (guess, _) = sounds_study(seed=None), sounds_study(seed=None)
+    assert conditions(folder, "P01") != conditions(guess, "P01")
+    with open_study(folder) as study:
+        seed, [participant] = study.record.test.seed, study.database.participants()
+        assert str(seed) not in str(Session(study, participant).presentation())
+    assert conditions(sounds_study(seed=seed)[0], "P01") == conditions(folder, "P01")
 
 
 def test_the_seed_decides_the_trials(sounds_study):

@@ -17,7 +17,7 @@ def run_demo(folder: Path, results: Path) -> Path:
 
     Returns the study's page. Needs torch.
     """
-    settings, study, task = load_settings("quick"), folder / "study", folder / "task"
+    settings, study, task = load_settings("quick", ["seed=0"]), folder / "study", folder / "task"
     sounds, speech = folder / "data" / "sounds", folder / "data" / "speech"
     write_synthetic_data(folder / "data")
     known = [sounds / "closed_set", sounds / "more_training"]

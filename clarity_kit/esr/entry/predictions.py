@@ -1,4 +1,4 @@
-"""Reading an entry's predictions, and listing all that is wrong with them. Runs no code."""
+"""An entry's predictions: writing them, and listing all that is wrong with them. Runs no code."""
 
 import os
 from dataclasses import dataclass
@@ -11,15 +11,15 @@ from numpy.typing import NDArray
 from clarity_kit.core.errors import InputError
 from clarity_kit.data.files import PathLike, existing_file
 from clarity_kit.data.names import checked_name
-from clarity_kit.data.records import RECORD_FILE, Record, read_record
-from clarity_kit.data.tables import read_table
+from clarity_kit.data.records import RECORD_FILE, Record, read_record, write_record
+from clarity_kit.data.tables import read_table, write_table
 from clarity_kit.esr.clips import loose_name
 from clarity_kit.esr.measures.responses import UNANSWERED
-from clarity_kit.esr.provenance import Teacher
-from clarity_kit.esr.task.folder import Task
+from clarity_kit.esr.provenance import Teacher, origin_columns
+from clarity_kit.esr.task.folder import PublicTask, Task, read_public_task
 
 PREDICTIONS_FILE = "predictions.csv"
-PREDICTION_COLUMNS = ("item", "prediction")
+_COLUMNS = ("item", "prediction")
 _MAX_BYTES_PER_ITEM = 1000
 _EXAMPLES_SHOWN = 5
 _REMEDIES = {
@@ -57,7 +57,28 @@ class Entry:
         return self.problems.empty
 
 
-def read_entry(path: PathLike, task: Task) -> Entry:
+def write_entry(folder: Path, record: EntryRecord, items: list[str], labels: list[str]) -> None:
+    """Write each item's predicted class, in the order of the items' names, and the record."""
+    table = pd.DataFrame(sorted(zip(items, labels, strict=True)), columns=_COLUMNS)
+    origin = origin_columns(synthetic=record.synthetic, teacher=record.trained_on)
+    write_table(folder / PREDICTIONS_FILE, table.assign(**origin))
+    write_record(folder, record)
+
+
+def check_entry(entry: PathLike, task: PathLike) -> pd.DataFrame:
+    """Return each `fault` of an entry with its `detail`, as scoring would. It needs no answers.
+
+    Parameters
+    ----------
+    entry
+        An entry's folder, or a table of `item` and `prediction`.
+    task
+        A task's folder, or its `public` part.
+    """
+    return read_entry(entry, read_public_task(task)).problems
+
+
+def read_entry(path: PathLike, task: Task | PublicTask) -> Entry:
     """Read an entry's folder, or a table of `item` and `prediction` on its own."""
     path = Path(path)
     file = path / PREDICTIONS_FILE if path.is_dir() else path
@@ -65,7 +86,7 @@ def read_entry(path: PathLike, task: Task) -> Entry:
     record = _record(path, task) if (path / RECORD_FILE).is_file() else None
     max_bytes = _MAX_BYTES_PER_ITEM * (task.record.items + 1000)
     table = read_table(existing_file(file, max_bytes=max_bytes))
-    items, labels = (table.text(column).fillna("") for column in PREDICTION_COLUMNS)
+    items, labels = (table.text(column).fillna("") for column in _COLUMNS)
     numbers = {loose_name(label): number for number, label in enumerate(task.record.classes)}
     known = {label: numbers.get(loose_name(label), UNANSWERED) for label in labels.unique()}
     rows = pd.DataFrame({"item": items, "label": labels, "response": labels.map(known)})
@@ -94,7 +115,7 @@ def _name(path: Path) -> str:
     return checked_name(path.name if path.is_dir() else path.stem, kind="entry", source=path)
 
 
-def _record(folder: Path, task: Task) -> EntryRecord:
+def _record(folder: Path, task: Task | PublicTask) -> EntryRecord:
     record = read_record(folder, EntryRecord)
     if record.task != task.record.task:
         raise InputError(f"{folder} was made for another task. Run its model on {task.folder}.")

@@ -14,10 +14,9 @@ from clarity_kit.core.errors import InputError
 from clarity_kit.data.files import STATE_FOLDER, PathLike, fingerprint
 from clarity_kit.data.models import StrictModel, validated
 from clarity_kit.data.recipes import RECIPE_FILE, bundled_recipes
-from clarity_kit.data.records import read_record, record_kind, write_record
-from clarity_kit.data.tables import write_rows
+from clarity_kit.data.records import read_record, record_kind
 from clarity_kit.esr.clips import loose_name
-from clarity_kit.esr.entry.predictions import PREDICTION_COLUMNS, PREDICTIONS_FILE, EntryRecord
+from clarity_kit.esr.entry.predictions import PREDICTIONS_FILE, EntryRecord, write_entry
 from clarity_kit.esr.entry.recipe import Recipe, RecipeClassifier, load_recipe
 from clarity_kit.esr.model.record import ModelRecord
 from clarity_kit.esr.model.workflow import require_torch, train_model
@@ -75,11 +74,7 @@ def run_entry(
         workspace = Workspace(out, scratch, Execution(jobs or (1 if is_alone else None)))
         key = fingerprint(key, task_record.task, names)
         responses = classify_shares(classifier, shares, workspace, key=key, stage="Classifying")
-        predictions = np.array(task_record.classes)[responses].tolist()
-        write_rows(
-            out / PREDICTIONS_FILE, PREDICTION_COLUMNS, sorted(zip(names, predictions, strict=True))
-        )
-        write_record(out, record)
+        write_entry(out, record, names, np.array(task_record.classes)[responses].tolist())
         # A recipe may read files that no key covers, so only an unfinished run is resumed.
         forget_responses(workspace)
     return out / PREDICTIONS_FILE

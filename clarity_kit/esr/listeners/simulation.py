@@ -45,7 +45,7 @@ def simulate_trials(
     panel, classes = settings.simulation, classes_of(sounds)
     guesses = np.full(len(classes), (1 - FAVOURITE_SHARE) / len(classes))
     guesses[classes.index(favourite_guess(classes, panel.favourite))] += FAVOURITE_SHARE
-    random = np.random.default_rng(seed_for(settings.seed, "simulated listeners"))
+    random = np.random.default_rng(seed_for(settings.seed_or_zero, "simulated listeners"))
     stimuli = _stimuli(sounds, sentences, settings)
     listener = np.arange(panel.trials) % panel.listeners
     sensitivity_db = random.normal(0, _LISTENER_SD_DB, panel.listeners)[listener]
@@ -69,7 +69,7 @@ def _stimuli(sounds: dict[str, Clip], sentences: dict[str, Clip], settings: Sett
     """Draw mixtures at a few evenly spaced TMRs, as a listening test would."""
     tmr, panel = settings.tmr, settings.simulation
     rows = draw_mixtures(
-        sounds, sentences, panel.trials, tmr, seed=seed_for(settings.seed, "trials")
+        sounds, sentences, panel.trials, tmr, seed=seed_for(settings.seed_or_zero, "trials")
     )
     inner_edges = np.linspace(tmr.low_db, tmr.high_db, panel.tmr_levels + 1)[1:-1]
     levels_db = np.linspace(tmr.low_db, tmr.high_db, panel.tmr_levels).round(1)

@@ -14,6 +14,7 @@ from clarity_kit.data.files import PathLike
 from clarity_kit.data.tables import Table, read_table, write_table
 from clarity_kit.esr.clips import loose_name
 from clarity_kit.esr.mixing import TMR_LIMIT_DB
+from clarity_kit.esr.provenance import origin_columns
 
 TRIAL_COLUMNS = ("listener", "sound", "sentence", "offset_s", "tmr_db", "response")
 """What a listening test writes. `offset_s` may be left out, and other columns are passed over."""
@@ -56,9 +57,10 @@ def read_trials(path: PathLike) -> pd.DataFrame:
     return _checked(_answered(trials, table.path)).reset_index(drop=True)
 
 
-def write_trials(path: PathLike, trials: pd.DataFrame) -> None:
-    """Write trials as `read_trials` reads them."""
-    write_table(path, trials[[*TRIAL_COLUMNS, "simulated"]])
+def write_trials(path: PathLike, trials: pd.DataFrame, *, synthetic: bool) -> None:
+    """Write trials as `read_trials` reads them, saying whether their audio was synthetic."""
+    table = trials[[*TRIAL_COLUMNS, "simulated"]]
+    write_table(path, table.assign(**origin_columns(synthetic=synthetic)))
 
 
 def listeners_name(trials: pd.DataFrame) -> Literal["listeners", "simulated listeners"]:

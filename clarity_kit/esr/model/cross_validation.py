@@ -86,14 +86,14 @@ class _Job:
 
     def train(self, number: int, tick: Tick) -> None:
         corpus, training = self.corpus, self.settings.training
-        is_training = corpus.folds(training.folds, seed=self.settings.seed) != number
+        is_training = corpus.folds(training.folds, seed=self.settings.seed_or_zero) != number
         fold = Fold(
             np.flatnonzero(is_training),
             np.flatnonzero(~is_training),
             corpus.targets(is_training),
             is_varied=len(corpus.stimuli.sounds) > len(corpus.classes),
         )
-        with _reproducible(seed_for(self.settings.seed, corpus.teacher, number)):
+        with _reproducible(seed_for(self.settings.seed_or_zero, corpus.teacher, number)):
             network = Network(self.front_end.channels, training.channels, len(corpus.classes))
             network.to(self.device)
             loss = fit(network, self._features(), fold, epochs=training.epochs, tick=tick)
@@ -134,7 +134,7 @@ class _Job:
     def _key(self, number: int) -> str:
         corpus, settings = self.corpus, self.settings
         labels = (corpus.classes, corpus.labels.tolist(), corpus.teacher)
-        method = (asdict(settings.training), settings.seed, __version__)
+        method = (asdict(settings.training), settings.seed_or_zero, __version__)
         weights = file_digest(self._fold_file(number))
         return fingerprint(corpus.stimuli.fingerprint, labels, method, weights)
 

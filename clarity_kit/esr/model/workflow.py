@@ -11,7 +11,7 @@ from clarity_kit.esr.clips import read_sounds, read_speech
 from clarity_kit.esr.listeners.simulation import SIMULATED_TRIALS_FILE, simulate_trials
 from clarity_kit.esr.listeners.trials import read_trials, write_trials
 from clarity_kit.esr.model.corpus import ground_truth_corpus, listener_corpus
-from clarity_kit.esr.settings import Settings, load_settings
+from clarity_kit.esr.settings import Settings, as_settings
 from clarity_kit.runner import Execution
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ def train_model(
     *,
     trials: PathLike | None = None,
     simulated_listeners: bool = False,
-    settings: Settings | None = None,
+    settings: Settings | PathLike | None = None,
     device: str = "cpu",
     jobs: int | None = None,
 ) -> "Model":
@@ -37,6 +37,8 @@ def train_model(
         A table of listeners' trials, whose responses stand in for the true labels.
     simulated_listeners
         Learn from simulated listeners instead. Their trials are saved beside the model.
+    settings
+        A preset's name or file, or what `load_settings` returns. The default is `paper`.
     """
     require_torch()
     from clarity_kit.esr.model.cross_validation import train_on
@@ -44,7 +46,7 @@ def train_model(
 
     if trials is not None and simulated_listeners:
         raise InputError("Both trials and simulated listeners were given. Choose one.")
-    settings, execution = settings or load_settings(), Execution(jobs)
+    settings, execution = as_settings(settings), Execution(jobs)
     checked_device(device)
     table = None if trials is None else read_trials(trials)
     clips, sentences = read_sounds(sounds), read_speech(speech)
@@ -57,7 +59,7 @@ def train_model(
         corpus = listener_corpus(table, clips, sentences, settings)
     model = train_on(corpus, Path(out), settings, device=device, execution=execution)
     if table is not None and simulated_listeners:
-        write_trials(Path(out, SIMULATED_TRIALS_FILE), table)
+        write_trials(Path(out, SIMULATED_TRIALS_FILE), table, synthetic=model.record.synthetic)
     return model
 
 

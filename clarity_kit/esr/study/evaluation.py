@@ -49,7 +49,9 @@ class Evaluation:
             Variant(model.record.trained_on, test, *ablation)
             for model, test, ablation in zip(models, tests, self._ablate(models), strict=True)
         ]
-        of_trials = partial(Responses.of_trials, draws=settings.bootstrap_draws, seed=settings.seed)
+        of_trials = partial(
+            Responses.of_trials, draws=settings.bootstrap_draws, seed=settings.seed_or_zero
+        )
         return Findings(
             record,
             variants,
@@ -92,7 +94,7 @@ class Evaluation:
 
     def _each_fold(self, stimuli: Stimuli, responses: np.ndarray) -> list[Responses]:
         classes, mixtures = classes_of(self.sounds), stimuli.mixtures
-        seed = seed_for(self.settings.seed, "bootstrap")
+        seed = seed_for(self.settings.seed_or_zero, "bootstrap")
         weights = mixture_weights(mixtures["sound"], self.settings.bootstrap_draws, seed=seed)
         truth, tmr_db = stimuli.true_classes(classes), mixtures["tmr_db"].to_numpy()
         return [Responses(classes, truth, fold, tmr_db, weights) for fold in responses.T]

@@ -151,7 +151,7 @@ class Findings:
         tables = []
         for number, label in enumerate(first.classes):
             rows = np.flatnonzero(first.truth == number)
-            weights = bootstrap_weights(rows, settings.bootstrap_draws, seed=settings.seed)
+            weights = bootstrap_weights(rows, settings.bootstrap_draws, seed=settings.seed_or_zero)
             by_fold = {
                 (variant.name, fold): band_importance(drops[rows], weights, self.bands)
                 for variant in self.variants

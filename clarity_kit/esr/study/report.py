@@ -202,7 +202,7 @@ def _design(findings: Findings) -> Section:
             f"{settings.study.ablated_mixtures:,}, from {tmr.low_db:g} to {tmr.high_db:g} dB"
         ),
         "Bootstrap draws": f"{settings.bootstrap_draws:,}",
-        "Seed": settings.seed,
+        "Seed": settings.seed_or_zero,
     }
     return Section("Design", [Facts(facts)])
 

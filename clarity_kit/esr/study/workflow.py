@@ -19,7 +19,7 @@ from clarity_kit.esr.listeners.trials import (
 )
 from clarity_kit.esr.model.corpus import ground_truth_corpus, listener_corpus
 from clarity_kit.esr.model.workflow import require_torch
-from clarity_kit.esr.settings import Settings, load_settings
+from clarity_kit.esr.settings import Settings, as_settings
 from clarity_kit.esr.study.findings import StudyRecord
 from clarity_kit.esr.study.report import STUDY_FILES, write_study_report
 from clarity_kit.esr.workspace import Workspace
@@ -36,7 +36,7 @@ def run_study(
     out: PathLike,
     *,
     trials: PathLike | Sequence[PathLike] = (),
-    settings: Settings | None = None,
+    settings: Settings | PathLike | None = None,
     device: str = "cpu",
     jobs: int | None = None,
 ) -> Path:
@@ -47,13 +47,15 @@ def run_study(
     trials
         Tables of listeners' trials. Those with a masker train one variant; if there are none,
         simulated listeners do. Those in quiet are only reported.
+    settings
+        A preset's name or file, or what `load_settings` returns. The default is `paper`.
     """
     require_torch()
     from clarity_kit.esr.model.cross_validation import train_on
     from clarity_kit.esr.model.saved import checked_device
     from clarity_kit.esr.study.evaluation import Evaluation
 
-    settings, out, execution = settings or load_settings(), Path(out), Execution(jobs)
+    settings, out, execution = as_settings(settings), Path(out), Execution(jobs)
     checked_device(device)
     clips, sentences = read_sounds(sounds), read_speech(speech)
     masked, quiet = _masked_and_quiet(as_paths(trials), clips)
@@ -73,7 +75,7 @@ def run_study(
     writes = [*STUDY_FILES, SIMULATED_TRIALS_FILE] if is_simulated else STUDY_FILES
     with claim_folder(out, kind=record.kind, writes=writes) as scratch:
         if is_simulated:
-            write_trials(out / SIMULATED_TRIALS_FILE, masked)
+            write_trials(out / SIMULATED_TRIALS_FILE, masked, synthetic=synthetic)
         models = [
             train_on(corpus, out / folder, settings, device=device, execution=execution)
             for corpus, folder in zip(corpora, MODEL_FOLDERS, strict=True)

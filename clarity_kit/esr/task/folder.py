@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -62,12 +62,21 @@ class AnswersRecord(Record):
 
 
 @dataclass(frozen=True)
+class PublicTask:
+    """The part of a task that entrants have."""
+
+    folder: Path
+    record: TaskRecord
+    item_names: list[str]
+
+
+@dataclass(frozen=True)
 class Task:
     """A whole task, as its organiser has it."""
 
     folder: Path
     record: TaskRecord
-    answers: AnswersRecord
+    answers: AnswersRecord = field(repr=False)
 
     @cached_property
     def stimuli(self) -> Stimuli:
@@ -114,9 +123,23 @@ def read_task(folder: PathLike) -> Task:
     record = read_record(folder, TaskRecord)
     if not (folder / PRIVATE).is_dir():
         raise InputError(
-            f"{folder} has no answers. Give the whole task, which has a folder `{PRIVATE}`."
+            f"{folder} has no answers. Give the whole task, which has a folder `{PRIVATE}`. "
+            "Without it, `esr check` tells whether an entry is complete."
         )
     return Task(folder, record, read_record(folder / PRIVATE, AnswersRecord))
+
+
+def read_public_task(folder: PathLike) -> PublicTask:
+    """Read what entrants may know, from a task's folder or from its public part."""
+    folder = Path(folder, PUBLIC) if Path(folder, PUBLIC).is_dir() else Path(folder)
+    record, table = read_record(folder, TaskRecord), read_table(folder / ITEMS_FILE)
+    names = [checked_name(str(name), kind="item", source=table.path) for name in table.text("item")]
+    if not len(names) == len(set(names)) == record.items:
+        raise InputError(
+            f"{table.path} does not list the task's {record.items:,} items once each. "
+            "Copy it again."
+        )
+    return PublicTask(folder, record, names)
 
 
 def task_waveforms(folder: PathLike) -> tuple[list[str], list[Share]]:
@@ -125,9 +148,8 @@ def task_waveforms(folder: PathLike) -> tuple[list[str], list[Share]]:
     if (folder / PRIVATE).is_dir():
         task = read_task(folder)
         return task.item_names, task.shares()
-    folder = folder / PUBLIC if (folder / PUBLIC).is_dir() else folder
-    table = read_table(folder / ITEMS_FILE)
-    names = [checked_name(str(name), kind="item", source=table.path) for name in table.text("item")]
+    public = read_public_task(folder)
+    folder, names = public.folder, public.item_names
     paths = np.array([audio_file(folder.resolve(), name) for name in names])
     if absent := [path for path in paths if not path.is_file()]:
         raise InputError(

@@ -1,8 +1,9 @@
 """Making a task: fixing its mixtures and ablations, and rendering them if asked."""
 
 import logging
+import secrets
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -15,7 +16,7 @@ from clarity_kit.data.audio import write_audio
 from clarity_kit.data.files import PathLike, fingerprint, write_bytes
 from clarity_kit.data.names import check_distinct, normal_name
 from clarity_kit.data.records import read_record, record_kind, write_record
-from clarity_kit.data.tables import write_rows, write_table
+from clarity_kit.data.tables import write_table
 from clarity_kit.esr.bands import masker_spectrum_db
 from clarity_kit.esr.clips import (
     SAMPLE_RATE,
@@ -28,7 +29,7 @@ from clarity_kit.esr.clips import (
     read_speech,
 )
 from clarity_kit.esr.provenance import origin_columns
-from clarity_kit.esr.settings import Settings, load_settings
+from clarity_kit.esr.settings import Settings, as_settings
 from clarity_kit.esr.stimuli import INTACT, MIXTURE_COLUMNS, Share, Stimuli, batches
 from clarity_kit.esr.task.folder import (
     ITEMS_FILE,
@@ -45,6 +46,7 @@ from clarity_kit.runner import Execution, Tick, claim_folder
 
 ANSWERS_FILE = "answers.csv"
 _FLAC_BYTES_PER_SAMPLE = 1.1
+_SECRET_BITS = 128
 
 logger = logging.getLogger(__name__)
 
@@ -54,21 +56,28 @@ def make_task(
     speech: PathLike,
     out: PathLike,
     *,
-    settings: Settings | None = None,
+    settings: Settings | PathLike | None = None,
     render: bool = False,
     jobs: int | None = None,
 ) -> Task:
-    """Fix a task's mixtures and ablations. The same input always gives the same task.
+    """Fix a task's mixtures and ablations.
+
+    Unless the settings give a seed, a secret one is drawn and kept in `out/private`, so that
+    nobody can make the answers again from the recordings. The same call into the same folder
+    takes that seed up, and gives the same task.
 
     Parameters
     ----------
     sounds
         Each folder becomes a set of mixtures that is scored on its own. One set is ranked, and
         has bands removed: `settings.task.ranked`, or else `unseen`, or else the first.
+    settings
+        A preset's name or file, or what `load_settings` returns. The default is `paper`.
     render
         Also write every item to `public/audio`, for entrants who run their own models.
     """
-    settings, out = settings or load_settings(), Path(out)
+    settings, out = as_settings(settings), Path(out)
+    settings = replace(settings, seed=_secret_seed(out)) if settings.seed is None else settings
     sets = _read_sets(as_paths(sounds), settings.task.ranked)
     clips = pooled(clip for each in sets.values() for clip in each.values())
     sentences = read_speech(speech).require("test")
@@ -92,6 +101,13 @@ def make_task(
         if render:
             _render(task, Workspace(out, scratch, Execution(jobs)))
     return task
+
+
+def _secret_seed(out: Path) -> int:
+    """Return the seed of the task that `out` holds, finished or not, or else a new one."""
+    if record_kind(out / PRIVATE) == AnswersRecord.default("kind"):
+        return read_record(out / PRIVATE, AnswersRecord).settings.seed_or_zero
+    return secrets.randbits(_SECRET_BITS)
 
 
 def _read_sets(folders: list[Path], ranked: str | None) -> dict[str, dict[str, Clip]]:
@@ -118,7 +134,7 @@ def _answers(
 ) -> AnswersRecord:
     masker_db = masker_spectrum_db(sentences.values(), settings.bands)
     digests = {name: clip.digest for name, clip in (clips | sentences).items()}
-    # The list depends on the audio, so nobody without the recordings can draw it again.
+    # The list depends on the audio too, so a seed that is known is not enough to draw it again.
     draw = partial(
         Stimuli.draw, sentences=sentences, count=settings.task.mixtures, settings=settings
     )
@@ -152,14 +168,18 @@ def _stored(clips: dict[str, Clip], folder: str) -> dict[str, StoredClip]:
 
 
 def _write(task: Task, sounds: dict[str, Clip], sentences: dict[str, Clip]) -> None:
+    (task.folder / PRIVATE).mkdir(mode=0o700, exist_ok=True)
+    # The seed goes first, so that a command which is stopped can make the same task again.
+    write_record(task.folder / PRIVATE, task.answers)
     write_record(task.folder, task.record)
     for originals, copies in ((sounds, task.stimuli.sounds), (sentences, task.stimuli.sentences)):
         for name, clip in originals.items():
             write_bytes(copies[name].path, clip.path.read_bytes())
-    write_record(task.folder / PRIVATE, task.answers)
-    write_table(task.folder / PRIVATE / ANSWERS_FILE, _answer_table(task))
+    origin = origin_columns(synthetic=task.record.synthetic)
+    write_table(task.folder / PRIVATE / ANSWERS_FILE, _answer_table(task).assign(**origin))
     write_record(task.folder / PUBLIC, task.record)
-    write_rows(task.folder / PUBLIC / ITEMS_FILE, ["item"], zip(sorted(task.item_names)))
+    items = pd.DataFrame({"item": sorted(task.item_names)})
+    write_table(task.folder / PUBLIC / ITEMS_FILE, items.assign(**origin))
 
 
 def _answer_table(task: Task) -> pd.DataFrame:
@@ -168,7 +188,7 @@ def _answer_table(task: Task) -> pd.DataFrame:
     removed_hz = np.where(band == INTACT, np.nan, task.record.bands.centres_hz[band].round())
     table = table.assign(removed_hz=removed_hz, label=table["sound"].str.partition("/")[0])
     table.insert(0, "item", task.item_names)
-    return table.assign(**origin_columns(synthetic=task.record.synthetic))
+    return table
 
 
 def _render(task: Task, workspace: Workspace) -> None:
