@@ -19,11 +19,12 @@ import pandas as pd
 
 from benchmarks.timing import ONE_THREAD, command_cost, in_turn, print_table, real_data
 from clarity_kit import fit_ordered_beta
-from clarity_kit.ratings.columns import RatingsFile, Reading
+from clarity_kit.ratings.columns import Reading
 from clarity_kit.ratings.components import principal_components
 from clarity_kit.ratings.fit import fit_file
 from clarity_kit.ratings.formula import parse_formula
 from clarity_kit.ratings.model import OrderedBetaFit
+from clarity_kit.ratings.ratings_file import RatingsFile
 
 MAIN = "quality ~ system * severity + (1 | listener) + (1 | song)"
 SLOPE = "quality ~ system * severity + (1 + haaqi | listener) + (1 | song)"

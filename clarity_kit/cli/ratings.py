@@ -20,6 +20,14 @@ class Engine(StrEnum):
     glmmtmb = "glmmtmb"
 
 
+class Adjustment(StrEnum):
+    """How p-values and limits allow for many pairs."""
+
+    tukey = "tukey"
+    bonferroni = "bonferroni"
+    none = "none"
+
+
 File = Annotated[Path, typer.Argument(help="CSV, TSV or Excel, with a row for each rating.")]
 Columns = Annotated[
     list[str] | None,
@@ -48,6 +56,15 @@ EngineOption = Annotated[Engine, typer.Option(help="glmmtmb needs R.")]
 def fit(
     file: File,
     formula: Annotated[str, typer.Option(help="As in lme4: 'quality ~ system + (1 | listener)'.")],
+    compare: Annotated[
+        str | None,
+        typer.Option(metavar="FACTOR", help="Add its marginal means, and each pair's odds ratio."),
+    ] = None,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FACTOR", help="Compare within each level of this factor."),
+    ] = None,
+    adjust: Annotated[Adjustment, typer.Option(help="For the number of pairs.")] = Adjustment.tukey,
     engine: EngineOption = Engine.native,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     column: Columns = None,
@@ -57,12 +74,18 @@ def fit(
 ) -> None:
     """Fit one ordered beta mixed model and print its summary."""
     from clarity_kit.ratings.fit import fit_file
-    from clarity_kit.ratings.summary import as_data
+    from clarity_kit.ratings.summary import Comparison, as_data, as_text
 
+    if by and compare is None:
+        raise typer.BadParameter("It needs --compare FACTOR.", param_hint="--by")
+    comparison = None if compare is None else Comparison(compare, by or (), adjust.value)
     result = fit_file(
         formula, file, _reading(column, scale, exclude, as_published), engine=engine.value
     )
-    typer.echo(json.dumps(as_data(result), indent=2) if as_json else result)
+    if as_json:
+        typer.echo(json.dumps(as_data(result, comparison), indent=2))
+    else:
+        typer.echo(as_text(result, comparison))
 
 
 @app.command()

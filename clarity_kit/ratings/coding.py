@@ -76,6 +76,15 @@ class Coding:
             raise InputError("Two coefficients would share a name. Rename a column or a level.")
         return columns
 
+    @property
+    def references(self) -> dict[str, str]:
+        """The first level of each factor that has no column of its own for it."""
+        return {
+            name: levels[0]
+            for name, levels in self.levels.items()
+            if any(levels[0] not in self._suffixes(t, name) for t in self.terms if name in t)
+        }
+
     def matrix(self, frame: pd.DataFrame) -> FloatArray:
         """Return the model matrix. A factor that `frame` lacks is averaged over its levels."""
         values = {name: self._values(name, frame) for name in self.variables}

@@ -10,13 +10,18 @@ import scipy
 from scipy.special import chdtrc, expit, ndtr, ndtri
 
 from clarity_kit.core.arrays import FloatArray
-from clarity_kit.core.errors import unknown_name
+from clarity_kit.core.errors import InputError, unknown_name
+from clarity_kit.ratings.formula import quoted
 
 if TYPE_CHECKING:
     from clarity_kit.ratings.model import OrderedBetaFit
 
 ALPHA = 0.05
-ADJUSTMENTS = ("tukey", "bonferroni", "none")
+ADJUSTMENTS = {
+    "tukey": "The p-values and 95% limits have Tukey's adjustment",
+    "bonferroni": "The p-values and 95% limits have Bonferroni's adjustment",
+    "none": "The p-values and 95% limits are not adjusted for the number of pairs",
+}
 
 
 def z_tests(estimates: FloatArray, errors: FloatArray) -> pd.DataFrame:
@@ -94,13 +99,17 @@ def _grid(
     fit: "OrderedBetaFit", factor: str, by: str | Sequence[str]
 ) -> tuple[pd.DataFrame, FloatArray]:
     """Return each combination of levels, `factor` varying fastest, and its row of the design."""
+    if not isinstance(factor, str):
+        raise InputError(f"Name one factor, not {factor!r}, and give any others as `by`.")
     coding = fit.design.fixed.coding
     names = [
         *dict.fromkeys(n for n in ([by] if isinstance(by, str) else by) if n != factor),
         factor,
     ]
     for name in set(names) - set(coding.levels):
-        raise unknown_name("factor among the fixed effects", name, coding.levels)
+        if name in coding.variables:
+            raise InputError(f"{name} is fitted as a number. Write factor({quoted(name)}).")
+        raise unknown_name("fixed factor", name, coding.levels)
     index = pd.MultiIndex.from_product([coding.levels[name] for name in names], names=names)
     grid = index.to_frame(index=False)
     return grid, at_average(fit, grid)

@@ -10,9 +10,10 @@ from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError
 from clarity_kit.ratings.coding import Coding, as_factor, distinct_rows
 from clarity_kit.ratings.effects import FixedEffects, Grouping, check_columns
-from clarity_kit.ratings.formula import Formula, RandomTerm, Term
+from clarity_kit.ratings.formula import Formula, RandomTerm, Term, quoted
 
 MAX_EFFECTS_FOR_A_GROUP = 20
+_FEW_STEPS = 7
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,17 @@ class Design:
                 f"The data cannot determine {', '.join(aliased)}, because a cell of the design is "
                 "empty or one predictor repeats others. What depends on that is left blank."
             )
-        return notes
+        if (steps := len(np.unique(self.response))) <= _FEW_STEPS:
+            notes.append(
+                f"The ratings take only {steps} values, and the model treats them as continuous. "
+                "Check a close result with an ordinal model."
+            )
+        return notes + [
+            f"{name} is fitted as a number, with one slope. If its values are labels, write "
+            f"factor({quoted(name)})."
+            for name in self.fixed.coding.variables
+            if _may_be_labels(self.frame[name])
+        ]
 
     @property
     def size(self) -> str:
@@ -75,6 +86,14 @@ def build_design(formula: Formula, table: pd.DataFrame) -> Design:
             for key, group in groups.items()
         ),
     )
+
+
+def _may_be_labels(values: pd.Series) -> bool:
+    """Whether a column counts 1, 2, 3 and so on from any start, as identifiers do."""
+    if not is_numeric_dtype(values):
+        return False
+    distinct = np.unique(values)
+    return len(distinct) > 2 and bool((np.diff(distinct) == 1).all())
 
 
 def _model_frame(formula: Formula, table: pd.DataFrame) -> pd.DataFrame:

@@ -8,13 +8,14 @@ from threadpoolctl import threadpool_limits
 from clarity_kit.core.errors import InputError, unknown_name
 from clarity_kit.data.files import PathLike
 from clarity_kit.ratings import glmmtmb
-from clarity_kit.ratings.columns import RatingsFile, Reading
+from clarity_kit.ratings.columns import Reading
 from clarity_kit.ratings.design import Design, build_design
 from clarity_kit.ratings.formula import parse_formula
 from clarity_kit.ratings.model import OrderedBetaFit
 from clarity_kit.ratings.native import newton
+from clarity_kit.ratings.ratings_file import RatingsFile
 
-ENGINES = {"native": newton.estimate, "glmmtmb": glmmtmb.estimate}
+_ENGINES = {"native": newton.estimate, "glmmtmb": glmmtmb.estimate}
 
 
 def fit_ordered_beta(
@@ -42,12 +43,13 @@ def fit_ordered_beta(
     ----------
     Kubinec (2023), Ordered beta regression, Political Analysis 31(4).
     """
-    if engine not in ENGINES:
-        raise unknown_name("engine", engine, ENGINES)
+    check_engine(engine)
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError("fit_ordered_beta takes a pandas DataFrame. For a file, use fit_file.")
     design = build_design(parse_formula(formula), frame)
     _check_estimates_are_finite(design)
     with threadpool_limits(1):  # The matrices are small, and more threads only wait on each other.
-        return OrderedBetaFit(design, ENGINES[engine](design), engine)
+        return OrderedBetaFit(design, _ENGINES[engine](design), engine)
 
 
 def fit_file(
@@ -64,9 +66,13 @@ def fit_file(
         fit = fit_ordered_beta(formula, frame, engine=engine)
     except InputError as error:
         raise InputError(f"{file}: {error}") from error
-    return replace(
-        fit, simulated=ratings.simulated, preparation=tuple(ratings.preparation.values())
-    )
+    return replace(fit, simulated=ratings.simulated, preparation=tuple(ratings.preparation))
+
+
+def check_engine(engine: str) -> None:
+    """Refuse a name that is not an engine's."""
+    if engine not in _ENGINES:
+        raise unknown_name("engine", engine, _ENGINES)
 
 
 def _check_estimates_are_finite(design: Design) -> None:

@@ -22,7 +22,8 @@ MAX_TERMS = 1000
 Term: TypeAlias = tuple[str, ...]
 """The columns that interact in one term. The intercept has none."""
 
-_NAME = r"`[^`]+`|[^\W\d][\w.]*"
+_PLAIN_NAME = r"[^\W\d][\w.]*"
+_NAME = rf"`[^`]+`|{_PLAIN_NAME}"
 _TOKEN = re.compile(
     rf"factor\s*\(\s*(?P<label>{_NAME})\s*\)|(?P<name>{_NAME})(?P<call>\s*\()?"
     r"|(?P<symbol>(?<=\^)\s*[2-9]|[01](?![\w.])|[-+*:/^()|~])|(?P<other>\S)"
@@ -83,8 +84,13 @@ class Formula:
         return f"{_term_text(replace([(self.response,)])[0])} ~ {' + '.join(parts)}"
 
 
+def quoted(name: str) -> str:
+    """Return a column's name as a formula must have it."""
+    return name if re.fullmatch(_PLAIN_NAME, name) else f"`{name}`"
+
+
 def _term_text(term: Term) -> str:
-    return ":".join(name if name.isidentifier() else f"`{name}`" for name in term)
+    return ":".join(map(quoted, term))
 
 
 def _sum_text(terms: list[Term]) -> str:

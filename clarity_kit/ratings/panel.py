@@ -9,8 +9,9 @@ import pandas as pd
 from clarity_kit.core.errors import InputError
 from clarity_kit.core.listener import Listener
 from clarity_kit.data.files import PathLike
-from clarity_kit.ratings.columns import RatingsFile, Reading
+from clarity_kit.ratings.columns import Reading, how_to_name
 from clarity_kit.ratings.joins import join_audiograms, join_results
+from clarity_kit.ratings.ratings_file import RatingsFile
 
 MAX_SYSTEMS = 100
 MAX_SEVERITY_GROUPS = 8
@@ -25,6 +26,9 @@ class Panel:
     frame: pd.DataFrame
     complete: pd.Series
     """Whether each row has no blank in any column of the file, used or not."""
+    columns: dict[str, str]
+    """The file's name for each role."""
+    preparation: list[str]
     simulated: bool
     synthetic_audio: bool
     notes: list[str] = field(default_factory=list)
@@ -46,11 +50,14 @@ def read_panel(
     frame = pd.DataFrame(roles).join(ratings.features(features))
     complete = ratings.table.cells.dropna(axis=1, how="all").notna().all(axis=1)
     panel = Panel(
-        ratings.table.path, frame, complete, ratings.simulated, ratings.is_flagged("synthetic")
+        path=ratings.table.path,
+        frame=frame,
+        complete=complete,
+        columns=ratings.columns,
+        preparation=ratings.preparation,
+        simulated=ratings.simulated,
+        synthetic_audio=ratings.is_flagged("synthetic"),
     )
-    panel.notes += [
-        f"The {role} column is {name!r}." for role, name in ratings.reading.columns.items()
-    ]
     _drop_blanks(panel)
     _count_repeats(panel)
     if listeners is not None:
@@ -88,7 +95,7 @@ def _check_labels(panel: Panel) -> None:
         if role in frame and frame[role].nunique() > limit:
             raise InputError(
                 f"{panel.path} has {frame[role].nunique():,} {role} labels, and the limit is "
-                f"{limit}. Check that the right column holds the {role}: --column {role}=NAME."
+                f"{limit}. Check that the right column holds the {role}: {how_to_name(role)}."
             )
     if "severity" in frame:
         groups = frame.dropna(subset="severity").groupby("listener")["severity"].unique()

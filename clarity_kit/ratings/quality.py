@@ -10,11 +10,11 @@ from scipy.special import expit, logit
 from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError
 from clarity_kit.data.files import PathLike
-from clarity_kit.ratings.analysis import fit_what_is_possible, has_repeats
 from clarity_kit.ratings.columns import Reading
 from clarity_kit.ratings.contrasts import at_average, combination_tests
 from clarity_kit.ratings.model import OrderedBetaFit
 from clarity_kit.ratings.panel import read_panel
+from clarity_kit.ratings.supported import fit_what_is_possible, has_repeats
 
 logger = logging.getLogger(__name__)
 

@@ -1,6 +1,6 @@
 """Simulated quantile residuals and their tests, as in R's DHARMa package."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 class ResidualCheck:
     """How the ratings compare with ratings simulated from the fit."""
 
-    residuals: FloatArray
+    residuals: FloatArray = field(repr=False)
     """Each rating's quantile among its simulations. Uniform on 0 to 1 if the model is right."""
     tests: pd.DataFrame
     """`statistic` and `p` for `uniformity` (Kolmogorov-Smirnov distance), `dispersion` (observed

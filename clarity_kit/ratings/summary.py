@@ -1,10 +1,14 @@
 """A fit as text and as plain data."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+
+from clarity_kit.ratings.contrasts import ADJUSTMENTS
 
 if TYPE_CHECKING:
     from clarity_kit.ratings.model import OrderedBetaFit
@@ -12,12 +16,38 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 
 
+@dataclass(frozen=True)
+class Comparison:
+    """A factor whose levels a summary also compares. See `OrderedBetaFit.pairs`."""
+
+    factor: str
+    by: Sequence[str]
+    adjust: str
+
+    def tables(self, fit: "OrderedBetaFit") -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Return the marginal means, and their pairs."""
+        means = fit.marginal_means(self.factor, by=self.by)
+        return means, fit.pairs(self.factor, by=self.by, adjust=self.adjust)
+
+
+def pairs_caption(adjust: str) -> str:
+    """Say how to read a table of pairs."""
+    return f"Odds ratios, above 1 where the first is rated higher. {ADJUSTMENTS[adjust]}"
+
+
 def format_p(p: float) -> str:
     """Write a p-value to three decimals, or as a bound."""
     return "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def as_text(fit: "OrderedBetaFit") -> str:
+def coefficients_caption(fit: "OrderedBetaFit") -> str:
+    """Say what the coefficients are, and which level each factor's are measured from."""
+    references = fit.design.fixed.coding.references
+    against = " and ".join(f"{name} = {level}" for name, level in references.items())
+    return f"Fixed effects in logits, with 95% limits{f', against {against}' if against else ''}"
+
+
+def as_text(fit: "OrderedBetaFit", comparison: Comparison | None = None) -> str:
     """Return the summary that R's `summary` and `car::Anova` would give."""
     heading = (
         f"Ordered beta mixed model, logit link ({fit.engine} engine)\n{fit.design.formula.text}\n"
@@ -25,15 +55,24 @@ def as_text(fit: "OrderedBetaFit") -> str:
         f"AIC {fit.aic:.1f}, BIC {fit.bic:.1f}"
     )
     tables = {
-        "Fixed effects, with 95% limits": fit.coefficients,
-        "Random effects": fit.random_effects.set_index(["group", "levels", "effect"]),
+        coefficients_caption(fit): fit.coefficients,
+        "Random effects": fit.random_effects.set_index(["group", "effect"]),
         "Correlations of random effects": correlations(fit).set_index(["group", "first", "second"]),
         "Dispersion, and cut points in logits": fit.family,
         "Type II Wald tests": fit.wald_tests(),
     }
+    if comparison:
+        means, pairs = comparison.tables(fit)
+        tables["Marginal means of the ratings inside the scale"] = _by_labels(means)
+        tables[pairs_caption(comparison.adjust)] = _by_labels(pairs)
     parts = [f"{title}\n{_text(table)}" for title, table in tables.items() if len(table)]
     warning = ["SIMULATED DATA: no rating here comes from a listener."] if fit.simulated else []
-    return "\n\n".join([*warning, heading, *parts, *(f"Note: {note}" for note in fit.notes)])
+    notes = "\n".join(f"Note: {note}" for note in fit.notes)
+    return "\n\n".join(filter(None, [*warning, heading, *parts, notes]))
+
+
+def _by_labels(table: pd.DataFrame) -> pd.DataFrame:
+    return table.set_index(list(table.select_dtypes(exclude="number")))
 
 
 def _text(table: pd.DataFrame) -> str:
@@ -57,8 +96,9 @@ def correlations(fit: "OrderedBetaFit") -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["group", "first", "second", "correlation"])
 
 
-def as_data(fit: "OrderedBetaFit") -> dict[str, Any]:
+def as_data(fit: "OrderedBetaFit", comparison: Comparison | None = None) -> dict[str, Any]:
     """Return the summary for JSON. What is infinite or not estimable is None."""
+    means, pairs = map(_records, comparison.tables(fit)) if comparison else ([], [])
     return {
         "format_version": FORMAT_VERSION,
         "formula": fit.design.formula.text,
@@ -74,6 +114,8 @@ def as_data(fit: "OrderedBetaFit") -> dict[str, Any]:
         "random_effects": _records(fit.random_effects),
         "random_correlations": _records(correlations(fit)),
         "wald_tests": _records(fit.wald_tests().reset_index()),
+        "marginal_means": means,
+        "pairs": pairs,
         "notes": fit.notes,
     }
 

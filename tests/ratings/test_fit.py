@@ -107,6 +107,18 @@ def test_an_unused_end_is_said_plainly(frame):
     assert_allclose(fit.predict().expected, fit.predict().interior_mean)
 
 
+def test_a_coarse_scale_and_numbers_that_may_be_labels_are_pointed_out(frame):
+    coarse = frame.assign(y=(frame.y * 4).round() / 4, **{"no. 1": frame.index % 4 + 101})
+    first, second = fit_ordered_beta("y ~ x + `no. 1`", coarse).notes
+    assert "only 5 values" in first
+    assert "write factor(`no. 1`)" in second
+
+
+def test_a_file_is_not_a_frame(panel_file):
+    with pytest.raises(InputError, match="use fit_file"):
+        fit_ordered_beta(MAIN, panel_file)
+
+
 def test_a_zero_variance_is_said_plainly(frame):
     twice = pd.concat([frame.assign(copy=1), frame.assign(copy=2)])
     fit, without = (fit_ordered_beta(MAIN + extra, twice) for extra in (" + (1 | copy)", ""))

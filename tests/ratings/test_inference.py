@@ -7,7 +7,9 @@ from numpy.testing import assert_allclose
 
 from clarity_kit import InputError, fit_ordered_beta
 from clarity_kit.ratings import components
+from clarity_kit.ratings.design import build_design
 from clarity_kit.ratings.distribution import OrderedBeta
+from clarity_kit.ratings.formula import parse_formula
 from clarity_kit.ratings.linear import fit_linear
 from tests.ratings.conftest import RECORDED
 
@@ -42,6 +44,14 @@ def test_the_linear_model_matches_lme4(frame, answers):
     assert_allclose(
         [linear.performance[name] for name in MEASURES], expected["performance"], atol=1e-3
     )
+
+
+@pytest.mark.parametrize("expected", json.loads((RECORDED / "lme4.json").read_text())["models"])
+def test_the_linear_model_matches_lme4_with_slopes_and_nesting(frame, expected):
+    linear = fit_linear(build_design(parse_formula(expected["formula"]), frame))
+    assert_allclose(linear.coefficients.estimate, expected["estimates"], atol=1e-6)
+    assert_allclose(linear.coefficients.se, expected["errors"], rtol=1e-4)
+    assert linear.performance["rmse"] == pytest.approx(expected["rmse"], abs=1e-6)
 
 
 def test_components_match_psych(frame, answers):
@@ -89,6 +99,16 @@ def test_predictions_for_new_rows(frame):
         fit.predict(frame.assign(Team="other"))
     with pytest.raises(InputError, match="no column 'Team'"):
         fit.predict(frame.drop(columns="Team"))
+    with pytest.raises(InputError, match="random_effects=False"):
+        fit.predict(frame.drop(columns="Song"))
+
+
+@pytest.mark.parametrize(
+    ("factor", "cause"), [("x", r"factor\(x\)"), (["Team"], "one factor"), ("team", "mean 'Team'")]
+)
+def test_only_one_factor_has_marginal_means(frame, factor, cause):
+    with pytest.raises(InputError, match=cause):
+        fit_ordered_beta("y ~ Team + x", frame).marginal_means(factor)
 
 
 def test_draws_follow_the_likelihood():

@@ -104,11 +104,27 @@ def test_every_missing_column_is_named_at_once(panel, saved):
 def test_a_fit_says_how_its_columns_were_prepared(panel, saved):
     grades = np.array(["Mild", "No impairment", "Severe"])[pd.factorize(panel.Severity)[0]]
     path = saved(panel.assign(Severity=grades))
-    assert fit_file("quality ~ frequency_balance + Loud + Severity", path).notes == [
-        "'audio_quality_overall' is rescaled: 0 to 100 becomes 0 to 1.",
-        "'frequency_balance' is rescaled: 0 to 100 becomes 0 at either end and 1 in the middle.",
-        "The grades in 'Severity' are merged into Mild, Moderately severe.",
+    formula = "quality ~ clarity + frequency_balance + Loud + Severity"
+    assert fit_file(formula, path, Reading(exclude="system_a")).notes == [
+        "Excluded: system_a.",
+        "Rescaled so that 0 to 100 becomes 0 to 1: audio_quality_overall, clarity.",
+        "Rescaled so that 0 to 100 becomes 0 at either end and 1 in the middle: frequency_balance.",
+        "In Severity, counted as Mild as in CAD1: No impairment.",
+        "In Severity, counted as Moderately severe as in CAD1: Severe.",
     ]
+
+
+def test_a_role_that_the_file_lacks_says_how_to_name_it(panel, saved):
+    with pytest.raises(InputError, match="--column system=NAME"):
+        fit_file("quality ~ system", saved(panel.rename(columns={"Team": "Programme"})))
+
+
+def test_choices_that_leave_nothing_to_read_are_refused(panel, panel_file):
+    with pytest.raises(InputError, match="no system left"):
+        read_panel(panel_file, Reading(exclude=list(panel.Team.unique())))
+    for scale in (7, (7, 1), (0, 1, 2), (0, np.inf)):
+        with pytest.raises(InputError, match="both ends"):
+            Reading(scale=scale)
 
 
 def test_rows_pasted_twice_are_counted(panel, saved):

@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -7,7 +8,7 @@ import yaml
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from clarity_kit import InputError
+from clarity_kit import InputError, Reading
 from clarity_kit.ratings.plan import load_plan
 from clarity_kit.ratings.quality import rated_quality
 from clarity_kit.ratings.report import write_ratings_report
@@ -51,6 +52,31 @@ def test_the_fit_command_prints_a_summary_or_json(panel_file, answers):
     assert all(word in summary for word in ("SIMULATED", "216 ratings", "dispersion", "upper_cut"))
     refused = clarity_kit(*command, "quality ~ log(clarity)", status=1)
     assert (refused.stdout, "calls log()" in refused.stderr) == ("", True)
+
+
+def test_the_fit_command_compares_levels(panel, answers, saved):
+    expected = answers["inference"]
+    formula = "quality ~ Team * Severity + clarity + (1 | listener) + (1 | Song)"
+    command = ("ratings", "fit", saved(panel), "--formula", formula, "--by", "Severity")
+    printed = json.loads(clarity_kit(*command, "--compare", "Team", "--json").stdout)
+    means, pairs = pd.DataFrame(printed["marginal_means"]), pd.DataFrame(printed["pairs"])
+    assert_allclose(means[["interior_mean", "se", "low", "high"]], expected["means"], atol=1e-4)
+    assert_allclose(pairs[["odds_ratio", "se", "low", "high", "p"]], expected["tukey"], atol=2e-4)
+    summary = clarity_kit(*command, "--compare", "Team", "--adjust", "bonferroni").stdout
+    assert "against Team = system_a and Severity = Mild" in summary
+    assert f"{expected['bonferroni'][0][3]:.3f}" in summary
+    assert "--compare" in clarity_kit(*command, status=2).stderr
+
+
+def test_what_is_left_out_is_listed_once_and_leaves_no_empty_tab(panel, saved, tmp_path, caplog):
+    path, reading = saved(panel[BARE]), Reading(exclude=["system_d"])
+    page = write_ratings_report(path, tmp_path / "out", reading=reading).read_text()
+    assert re.findall(r'href="#tab-\d">(\w+)', page) == ["Panel", "Systems", "Diagnostics"]
+    assert page.count("signal features that vary") == 1
+    assert "Excluded: system_d." in page
+    assert not caplog.text
+    write_ratings_report(saved(panel[BARE][:4]), tmp_path / "out")
+    assert caplog.text.count("did not converge") == 1
 
 
 @pytest.mark.parametrize(

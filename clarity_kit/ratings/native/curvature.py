@@ -43,6 +43,8 @@ class Curvature:
 class _Rest:
     """The groupings that are left, as one dense matrix."""
 
+    log_determinant: float
+
     def __init__(
         self, effects: RandomEffects, factors: Sequence[FloatArray], parts: list[FloatArray]
     ) -> None:
@@ -70,6 +72,8 @@ class _Rest:
 
 class _Blocks:
     """A grouping whose levels are coupled only to the rest. Its methods are those of `_Rest`."""
+
+    log_determinant: float
 
     def __init__(
         self, effects: RandomEffects, factors: Sequence[FloatArray], parts: list[FloatArray]

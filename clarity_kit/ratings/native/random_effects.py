@@ -112,7 +112,7 @@ class RandomEffects:
     def quadratic_forms(self, parts: Sequence[FloatArray]) -> FloatArray:
         """Return zᵀAz for each row, given the same parts of a symmetric A."""
         pairs = zip(self._products, parts, strict=True)
-        return sum(product.copies * (product.matrix @ part.ravel()) for product, part in pairs)
+        return np.add.reduce([each.copies * (each.matrix @ part.ravel()) for each, part in pairs])
 
     def link_matrix(self, blocks: FloatArray) -> sparse.csr_array:
         """Return (lead's effects, parent's effects), given each level's block for its parent."""
@@ -131,7 +131,8 @@ class RandomEffects:
 
     def unpack(self, parameters: FloatArray) -> list[FloatArray]:
         """Return each grouping's factor."""
-        factors, start = [np.zeros(free.shape) for free in self._free], 0
+        factors: list[FloatArray] = [np.zeros(free.shape) for free in self._free]
+        start = 0
         for factor, free in zip(factors, self._free, strict=True):
             factor[free] = parameters[start : (start := start + free.sum())]
         return factors

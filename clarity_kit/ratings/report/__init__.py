@@ -1,5 +1,6 @@
 """The CAD1 paper's analysis as one page, with each table as CSV."""
 
+import logging
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -7,19 +8,23 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from clarity_kit.core.errors import InputError, unknown_name
+from clarity_kit.core.errors import InputError
 from clarity_kit.data.files import PathLike, file_digest
 from clarity_kit.data.records import Record, read_record, record_kind, write_record
 from clarity_kit.ratings.analysis import Analysis
 from clarity_kit.ratings.columns import Reading
-from clarity_kit.ratings.fit import ENGINES
+from clarity_kit.ratings.estimates import ConvergenceError
+from clarity_kit.ratings.fit import check_engine
 from clarity_kit.ratings.panel import read_panel
 from clarity_kit.ratings.plan import Plan, load_plan
 from clarity_kit.ratings.report import attributes, checks, features, overview, systems
 from clarity_kit.report import Block, Note, Page, Section, Tab, Table, Text, write_page
 from clarity_kit.runner.workspace import claim_folder
 
-_TABS: dict[str, dict[str, Callable[[Analysis], Iterator[Block]]]] = {
+logger = logging.getLogger(__name__)
+
+_Maker = Callable[[Analysis], Iterator[Block]]
+_TABS: dict[str, dict[str, _Maker]] = {
     "Panel": {
         "The ratings": overview.study,
         "Audiograms": overview.audiograms,
@@ -27,18 +32,18 @@ _TABS: dict[str, dict[str, Callable[[Analysis], Iterator[Block]]]] = {
         "Quality against HAAQI": overview.against_haaqi,
     },
     "Systems": {
-        "Quality by system and severity": systems.distributions,
-        "The model": systems.model,
+        "Rated quality": systems.distributions,
+        "The model of systems": systems.model,
         "Severity within each system": systems.severity_contrasts,
         "Systems compared": systems.system_contrasts,
         "Systems compared, allowing for each listener's taste": systems.varying_by_listener,
     },
     "Attributes": {"Quality, the attributes and liking": attributes.attributes},
     "Signal features": {
-        "Screening": features.screening,
+        "Feature screening": features.screening,
         "Principal components": features.rotated_components,
         "Ratings on the components": features.component_models,
-        "Components by system and severity": features.component_scores,
+        "Component scores": features.component_scores,
     },
     "Diagnostics": {
         "Simulated residuals": checks.simulated_residuals,
@@ -85,8 +90,7 @@ def write_ratings_report(
     plan
         An analysis plan, by name or path.
     """
-    if engine not in ENGINES:
-        raise unknown_name("engine", engine, ENGINES)
+    check_engine(engine)
     out, reading, chosen = Path(out), reading or Reading(), load_plan(plan)
     names = chosen.features.candidates
     panel = read_panel(file, reading, features=names, results=results, listeners=listeners)
@@ -118,10 +122,11 @@ def _remove_earlier_tables(out: Path) -> None:
 
 
 def _page(analysis: Analysis) -> Page:
-    tabs = [
-        Tab(tab, [Section(title, _blocks(make, analysis)) for title, make in sections.items()])
-        for tab, sections in _TABS.items()
-    ]
+    left_out: dict[str, InputError] = {}
+    made = {tab: list(_sections(analysis, makers, left_out)) for tab, makers in _TABS.items()}
+    if left_out:
+        made["Panel"].append(Section("Left out of this report", list(_reasons(left_out))))
+    tabs = [Tab(tab, sections) for tab, sections in made.items() if sections]
     if analysis.panel.simulated:
         warning = Note("SIMULATED DATA. No listener gave these ratings, so they show nothing real.")
         return Page("Ratings report: simulated data", tabs, [warning])
@@ -134,12 +139,27 @@ def _labelled(block: Block) -> Block:
     return replace(block, csv_labels={"simulated": "yes"}) if isinstance(block, Table) else block
 
 
-def _blocks(make: Callable[[Analysis], Iterator[Block]], analysis: Analysis) -> list[Block]:
-    """Return as much of a section as the data supports, and the reason for the rest."""
-    blocks: list[Block] = []
-    try:
-        for block in make(analysis):
-            blocks.append(_labelled(block) if analysis.panel.simulated else block)
-    except InputError as error:
-        blocks.append(Text(f"{'The rest is left' if blocks else 'Left'} out. {error}"))
-    return blocks
+def _sections(
+    analysis: Analysis, makers: dict[str, _Maker], left_out: dict[str, InputError]
+) -> Iterator[Section]:
+    """Yield as much of each section as the data supports. Add empty ones to `left_out`."""
+    for title, make in makers.items():
+        blocks: list[Block] = []
+        try:
+            for block in make(analysis):
+                blocks.append(_labelled(block) if analysis.panel.simulated else block)
+        except InputError as error:
+            if not blocks:
+                left_out[title] = error
+                continue
+            blocks.append(Text(f"The rest is left out. {error}"))
+        yield Section(title, blocks)
+
+
+def _reasons(left_out: dict[str, InputError]) -> Iterator[Block]:
+    """Give each reason once. A missing column is no surprise, but a model that fails is."""
+    for reason, error in {str(error): error for error in left_out.values()}.items():
+        titles = "; ".join(title for title, cause in left_out.items() if str(cause) == reason)
+        if failed := isinstance(error, ConvergenceError):
+            logger.warning("Left out of the report: %s. %s", titles, reason)
+        yield (Note if failed else Text)(f"{titles}. {reason}")

@@ -1,6 +1,7 @@
 """The sections that check the model of quality on system and severity."""
 
 from collections.abc import Iterator
+from itertools import chain, islice
 
 import numpy as np
 import pandas as pd
@@ -33,8 +34,8 @@ def simulated_residuals(analysis: Analysis) -> Iterator[Block]:
         drawing.legend_above(figure, histogram)
 
     yield Text(
-        f"Each quality rating is ranked among {plan.simulations:,} simulations from the model of "
-        "system and severity. If the model is right, these residuals are uniform on 0 to 1."
+        f"Each quality rating is ranked among {plan.simulations:,} simulations from the first "
+        "model of systems. If the model is right, these residuals are uniform on 0 to 1."
     )
     caption = (
         "Left: the ratings and the model's simulations. Middle: residuals should follow the "
@@ -51,16 +52,20 @@ def simulated_residuals(analysis: Analysis) -> Iterator[Block]:
         yield Note(
             f"Tests with p < {ALPHA}: {', '.join(failed)}. The model does not describe these "
             "ratings fully. With many ratings even a small departure is significant, so judge its "
-            "size from the figure. A common cause is a spike at the middle of the scale."
+            "size from the figure."
         )
 
 
 def _draw_histogram(axes: Axes, fit: OrderedBetaFit, seed: int) -> None:
-    edges = np.linspace(-0.025, 1.025, 22)
-    observed, simulated = (
-        np.histogram(values, edges)[0] / values.size
-        for values in (fit.design.response, fit.simulate(_HISTOGRAM_SETS, seed=seed))
+    """A scale with few steps has a bin for each. Simulated sets are counted one at a time."""
+    steps = np.unique(fit.design.response)
+    gap = max(np.diff(steps).min(), 0.05)
+    edges = np.linspace(-gap / 2, 1 + gap / 2, round(1 / gap) + 2)
+    sets = islice(fit.simulations(seed), _HISTOGRAM_SETS)
+    observed, *each = (
+        np.histogram(s, edges)[0] / fit.n_obs for s in chain([fit.design.response], sets)
     )
+    simulated = np.mean(each, axis=0)
     axes.stairs(observed, edges, fill=True, color=COLOURS[5], label="Rated")
     axes.stairs(simulated, edges, color=COLOURS[1], linewidth=1.5, label="Simulated from the model")
     axes.set(xlabel="Quality", ylabel="Share of ratings")

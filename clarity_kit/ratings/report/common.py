@@ -1,12 +1,12 @@
 """Blocks and labels that several sections share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from clarity_kit.ratings.analysis import Model
 from clarity_kit.ratings.coding import as_factor
-from clarity_kit.ratings.summary import format_p
+from clarity_kit.ratings.summary import coefficients_caption, format_p
+from clarity_kit.ratings.supported import Model
 from clarity_kit.report import Block, Facts, Note, Table
 
 _FORMATS = {"z": "z.2f", "chi_square": ".2f", "aic": ".1f", "bic": ".1f", "log_likelihood": ".1f"}
@@ -32,13 +32,13 @@ def table(frame: pd.DataFrame, name: str, caption: str) -> Table:
 
 
 def _format_ratio(value: float) -> str:
-    return f"{value:.3f}" if value >= 0.01 else f"{value:.1e}"
+    return f"{value:.3f}" if value >= 0.001 else f"{value:.1e}"
 
 
-def model_heading(model: Model) -> Iterator[Block]:
-    """Yield the formula, and whatever a reader must know about the fit."""
+def model_heading(model: Model, *, said: Sequence[str] = ()) -> Iterator[Block]:
+    """Yield the formula, and whatever a reader must know about the fit and has not been told."""
     yield Facts({"Model": model.fit.design.formula.text, "Data": model.fit.design.size})
-    yield from map(Note, [*model.changes, *model.fit.notes])
+    yield from (Note(note) for note in model.notes if note not in said)
 
 
 def model_measures(model: Model) -> dict[str, float]:
@@ -57,8 +57,6 @@ def model_tables(model: Model, name: str, paper_table: str) -> Iterator[Block]:
         "run higher than a linear model's for the same fit.",
     )
     yield table(fit.wald_tests(), f"{name}_tests", "Type II Wald tests.")
-    yield table(
-        fit.coefficients, f"{name}_coefficients", "Fixed effects in logits, with 95% limits."
-    )
+    yield table(fit.coefficients, f"{name}_coefficients", f"{coefficients_caption(fit)}.")
     yield table(fit.random_effects, f"{name}_random_effects", "Random effects, in logits.")
     yield table(fit.family, f"{name}_family", "The dispersion, and the cut points in logits.")

@@ -153,8 +153,8 @@ def component_models(analysis: Analysis) -> Iterator[Block]:
             yield Text(f"{title(rating)} is left out. {error}")
             continue
         coefficients[rating] = model.fit.coefficients
-        if notes := [*model.changes, *model.fit.notes]:
-            yield Note(f"{title(rating)}: {' '.join(notes)}")
+        if model.notes:
+            yield Note(f"{title(rating)}: {' '.join(model.notes)}")
     if summaries:
         caption = "One model for each rating, on the rows that have it (the paper's Table 8)."
         yield table(pd.DataFrame(summaries), "components_summary", caption)

@@ -10,10 +10,11 @@ from scipy import stats
 from clarity_kit.core.errors import InputError
 from clarity_kit.core.listener import EARS, Listener
 from clarity_kit.core.severity import SEVERITY_GROUPS
-from clarity_kit.ratings.analysis import Analysis, require
+from clarity_kit.ratings.analysis import Analysis
 from clarity_kit.ratings.columns import RATINGS
 from clarity_kit.ratings.report import drawing
 from clarity_kit.ratings.report.common import levels, table, title
+from clarity_kit.ratings.supported import require
 from clarity_kit.report import COLOURS, Block, Facts, Note, Text, plot, series_style
 
 FEW_LISTENERS = 8
@@ -25,15 +26,19 @@ def study(analysis: Analysis) -> Iterator[Block]:
     """What was read, and how it was prepared."""
     panel, plan = analysis.panel, analysis.plan
     frame = panel.frame
-    counts = {
-        f"{r.capitalize()}s": frame[r].nunique()
-        for r in ("listener", "song", "system")
-        if r in frame
-    }
+    roles = [role for role in ("listener", "song", "system") if role in frame]
+    counts = {f"{title(role)}s": f"{frame[role].nunique():,}" for role in roles}
     facts = {"File": panel.path.name, "Quality ratings": f"{frame['quality'].count():,}", **counts}
     if "severity" in frame:
         sizes = frame.groupby("severity")["listener"].nunique()
         facts["Listeners by severity"] = ", ".join(f"{name} {n}" for name, n in sizes.items())
+    facts["Columns"] = ", ".join(
+        role if role == name else f"{name} as {role}" for role, name in panel.columns.items()
+    )
+    yield Text(
+        "This report follows the analysis of the first Cadenza Challenge's listening test, \"the "
+        'paper". Its models are ordered beta mixed models.'
+    )
     yield Facts(facts | {"Plan": f"{plan.name}, version {plan.version}", "Engine": analysis.engine})
     if analysis.as_published:
         yield Note(
@@ -41,11 +46,7 @@ def study(analysis: Analysis) -> Iterator[Block]:
             "stretched to 0 to 1, frequency balance is not folded, and the components use a fixed "
             "list of features and only the rows with no blank anywhere."
         )
-    else:
-        yield Text("Ratings are divided by the range of their scale, so they run from 0 to 1.")
-    if "frequency_balance" in frame:
-        yield Text("Frequency balance is 1 at the middle of its scale, and 0 at either end.")
-    yield from map(Text, panel.notes)
+    yield from map(Text, [*panel.preparation, *panel.notes])
     yield from few_listeners(analysis)
 
 

@@ -2,22 +2,20 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError
-from clarity_kit.ratings.analysis import Analysis, Model
+from clarity_kit.ratings.analysis import Analysis
 from clarity_kit.ratings.contrasts import ALPHA
 from clarity_kit.ratings.report import drawing
 from clarity_kit.ratings.report.common import levels, model_heading, model_tables, table
 from clarity_kit.ratings.report.overview import few_listeners
+from clarity_kit.ratings.summary import pairs_caption
+from clarity_kit.ratings.supported import Model
 from clarity_kit.report import Block, Plot, Text, plot, series_style
-
-_ADJUSTED = {
-    "tukey": "adjusted by Tukey's method",
-    "bonferroni": "adjusted by Bonferroni's method",
-    "none": "not adjusted for the number of pairs",
-}
 
 
 def distributions(analysis: Analysis) -> Iterator[Block]:
@@ -43,7 +41,8 @@ def model(analysis: Analysis) -> Iterator[Block]:
 def severity_contrasts(analysis: Analysis) -> Iterator[Block]:
     """The paper's Table 5."""
     pairs = _pairs(analysis, analysis.systems, "severity")
-    yield table(pairs, "severity_contrasts", f"{_pairs_caption(analysis)} (the paper's Table 5).")
+    caption = f"{_pairs_caption(analysis, pairs, 'severity')} (the paper's Table 5)."
+    yield table(pairs, "severity_contrasts", caption)
 
 
 def system_contrasts(analysis: Analysis) -> Iterator[Block]:
@@ -51,10 +50,10 @@ def system_contrasts(analysis: Analysis) -> Iterator[Block]:
     pairs = _pairs(analysis, analysis.systems, "system")
     yield Text(
         "As in the paper, this takes every listener to rank the systems alike, which overstates "
-        "certainty if they do not. The next section drops that assumption."
+        "certainty if they do not."
     )
     yield from _means(analysis.systems, "marginal_means")
-    yield table(pairs, "system_contrasts", f"{_pairs_caption(analysis)}.")
+    yield table(pairs, "system_contrasts", f"{_pairs_caption(analysis, pairs, 'system')}.")
 
 
 def varying_by_listener(analysis: Analysis) -> Iterator[Block]:
@@ -62,7 +61,7 @@ def varying_by_listener(analysis: Analysis) -> Iterator[Block]:
     varying, simple = analysis.systems_by_listener, analysis.systems
     before, after = (_pairs(analysis, model, "system") for model in (simple, varying))
     growth = (after["se"] / after["odds_ratio"]) / (before["se"] / before["odds_ratio"])
-    yield from model_heading(varying)
+    yield from model_heading(varying, said=simple.notes)
     yield Text(
         f"This goes beyond the paper. Standard errors are {growth.median():.2f} times as large "
         f"(median), and {(after['p'] < ALPHA).sum()} of {after['p'].count()} pairs differ at "
@@ -75,20 +74,20 @@ def varying_by_listener(analysis: Analysis) -> Iterator[Block]:
     yield table(varying.fit.wald_tests(), "by_listener_tests", "Type II Wald tests.")
     yield from _means(varying, "by_listener_marginal_means")
     both = after.assign(p_intercepts_only=before["p"])
-    yield table(both, "by_listener_system_contrasts", f"{_pairs_caption(analysis)}.")
+    yield _pairs_plot(after, varying.fit.design.fixed.coding.levels["system"])
+    caption = f"{_pairs_caption(analysis, both, 'system')}. The last column is the p-value above."
+    yield table(both, "by_listener_system_contrasts", caption)
 
 
 def _pairs(analysis: Analysis, model: Model, factor: str) -> pd.DataFrame:
     if factor not in model.factors:
-        raise InputError(f"The model above has no {factor} term.")
+        raise InputError(f"The model has no {factor} term.")
     return model.fit.pairs(factor, by=model.factors, adjust=analysis.plan.adjustment)
 
 
-def _pairs_caption(analysis: Analysis) -> str:
-    return (
-        "Odds ratios, above 1 where the first is rated higher. The p-values and 95% limits are "
-        f"{_ADJUSTED[analysis.plan.adjustment]} within each family"
-    )
+def _pairs_caption(analysis: Analysis, pairs: pd.DataFrame, factor: str) -> str:
+    family = "system" if factor == "severity" else "severity"
+    return pairs_caption(analysis.plan.adjustment) + f" within each {family}" * (family in pairs)
 
 
 def _means(model: Model, name: str) -> Iterator[Block]:
@@ -119,3 +118,35 @@ def _means_plot(means: pd.DataFrame) -> Plot:
         "still differ."
     )
     return plot(draw, caption, size_inches=(drawing.width_for(len(systems)), 3.6))
+
+
+def _pairs_plot(pairs: pd.DataFrame, systems: list[str]) -> Plot:
+    """Which system beats which, at a glance."""
+    names, groups = [drawing.short(system) for system in systems], drawing.by_severity(pairs)
+    reach = np.abs(_clear_differences(pairs)).max(initial=0.1)
+    side = float(np.clip(0.25 * len(systems), 2, 20))
+    columns = int(np.clip(8 // side, 1, len(groups)))
+
+    def draw(figure: Figure) -> None:
+        titles = [drawing.short(severity) for severity, _ in groups]
+        panels = drawing.panels(figure, titles, columns)
+        for axes, (_, rows) in zip(panels, groups, strict=True):
+            above = np.zeros((len(systems), len(systems)))
+            above[np.triu_indices(len(systems), 1)] = _clear_differences(rows)
+            image = axes.imshow(
+                above - above.T, cmap="RdBu", vmin=-reach, vmax=reach, interpolation="none"
+            )
+            axes.set_xticks(range(len(names)), names, rotation=90)
+            axes.set_yticks(range(len(names)), names)
+        figure.colorbar(image, ax=panels, label="Log odds ratio", shrink=0.8)
+
+    caption = (
+        f"Blue where the row's system is rated above the column's at p < {ALPHA}, and red where it "
+        "is rated below. Other pairs are blank."
+    )
+    size = 2.2 + side * columns, (1.1 + side) * np.ceil(len(groups) / columns)
+    return plot(draw, caption, size_inches=size)
+
+
+def _clear_differences(pairs: pd.DataFrame) -> FloatArray:
+    return np.where(pairs["p"] < ALPHA, np.log(pairs["odds_ratio"]), 0)
