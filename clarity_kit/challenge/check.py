@@ -15,7 +15,8 @@ from clarity_kit.data.submission.problems import Fault, InvalidFileError, Proble
 from clarity_kit.data.submission.reading import Submission, open_submission
 from clarity_kit.runner import Execution, Tick, run_tasks
 
-_PAIRS_TO_REPAY_A_WORKER = 100
+_PAIRS_TO_REPAY_A_WORKER = 50
+_WORKER_GB, _GB_PER_SIGNAL_MINUTE = 0.2, 0.08
 
 
 @dataclass(frozen=True)
@@ -60,14 +61,16 @@ def check_opened(
     submission: Submission, dataset: Dataset, protocol: Protocol, jobs: int | None
 ) -> CheckReport:
     """Check a submission that is already open."""
-    is_small = dataset.pair_count < _PAIRS_TO_REPAY_A_WORKER
+    minutes = dataset.longest_output_minutes(protocol)
+    worth_starting = jobs or 1 + dataset.pair_count // _PAIRS_TO_REPAY_A_WORKER
+    worker_gb = _WORKER_GB + _GB_PER_SIGNAL_MINUTE * minutes
     with tempfile.TemporaryDirectory() as scratch:
         found = run_tasks(
             partial(_check_pair, submission.signals),
             (submission.pair(song.name, listener.name) for song, listener in dataset.pairs()),
             description=f"Checking {submission.name}",
             steps=dataset.pair_count,
-            execution=Execution(jobs or (1 if is_small else None)),
+            execution=Execution(jobs).fitted(tasks=worth_starting, worker_gb=worker_gb),
             scratch=Path(scratch),
         )
     problems = [

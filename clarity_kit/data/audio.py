@@ -1,4 +1,4 @@
-"""Audio files. Samples are float64, full scale at 1, shaped (channels, time)."""
+"""Audio files. Samples are floating point, full scale at 1, shaped (channels, time)."""
 
 import functools
 import io
@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ParamSpec, TypeVar
+from typing import Literal, ParamSpec, TypeAlias, TypeVar
 
 import numpy as np
 import soundfile
@@ -21,11 +21,13 @@ from clarity_kit.dsp.resample import resample
 
 P = ParamSpec("P")
 T = TypeVar("T")
+Precision: TypeAlias = Literal["float32", "float64"]
 
 SAMPLE_RATE_RANGE = (8_000, 384_000)
 MAX_SECONDS = 3600
 MAX_SAMPLES = 400_000_000
-_FULL_SCALE = 32768
+FULL_SCALE = 32768
+"""Of 16-bit samples."""
 _STREAMED_WAV_BYTES = 2_000_000_000
 _FORMATS = {".flac": "FLAC", ".wav": "WAV"}
 
@@ -78,7 +80,11 @@ def audio_info(source: PathLike | bytes, *, name: object = None) -> AudioInfo:
 
 @_off_the_main_thread
 def read_audio(
-    source: PathLike | bytes, *, name: object = None, frames: slice = slice(None)
+    source: PathLike | bytes,
+    *,
+    name: object = None,
+    frames: slice = slice(None),
+    dtype: Precision = "float64",
 ) -> Audio:
     """Read a file, or a file's content, in any format that libsndfile knows.
 
@@ -89,7 +95,7 @@ def read_audio(
         start, stop, _ = frames.indices(file.frames)
         if start:
             file.seek(start)
-        samples = _read_frames(file, stop - start)
+        samples = _read_frames(file, stop - start, dtype)
         sample_rate, is_exact = file.samplerate, file.format != "MP3"
     if is_exact and samples.shape[-1] < stop - start:
         raise _cut_short(name)
@@ -98,14 +104,16 @@ def read_audio(
     return Audio(samples, sample_rate)
 
 
-def read_stereo(path: PathLike, *, sample_rate: int, frames: slice = slice(None)) -> FloatArray:
+def read_stereo(
+    path: PathLike, *, sample_rate: int, frames: slice = slice(None), dtype: Precision = "float64"
+) -> FloatArray:
     """Read music as two channels at `sample_rate`, which `frames` counts in. Mono goes to both."""
     info = audio_info(path)
     check_mono_or_stereo(info, name=path)
     if info.sample_rate == sample_rate:
-        samples = read_audio(path, frames=frames).samples
+        samples = read_audio(path, frames=frames, dtype=dtype).samples
     else:
-        samples = read_audio(path).at_rate(sample_rate)[:, frames]
+        samples = read_audio(path, dtype=dtype).at_rate(sample_rate)[:, frames].copy()
     return samples if len(samples) == 2 else np.repeat(samples, 2, axis=0)
 
 
@@ -119,8 +127,8 @@ def to_pcm16(samples: FloatArray) -> NDArray[np.int16]:
     """Quantise as Cadenza does: scale by 32768, saturate, and truncate toward zero."""
     if not np.isfinite(samples).all():
         raise InputError("Audio with NaN or infinite samples cannot be written.")
-    scaled = samples * _FULL_SCALE
-    return np.clip(scaled, -_FULL_SCALE, _FULL_SCALE - 1, out=scaled).astype(np.int16)
+    scaled = samples * FULL_SCALE
+    return np.clip(scaled, -FULL_SCALE, FULL_SCALE - 1, out=scaled).astype(np.int16)
 
 
 @_off_the_main_thread
@@ -184,5 +192,7 @@ def _cut_short(name: object) -> InputError:
     return InputError(f"{name} ends before its header says it should. Write or copy it again.")
 
 
-def _read_frames(file: soundfile.SoundFile, count: int) -> FloatArray:
-    return np.ascontiguousarray(file.read(count, dtype="float64", always_2d=True).T)
+def _read_frames(file: soundfile.SoundFile, count: int, dtype: Precision) -> FloatArray:
+    """Putting time last takes a copy, so 16-bit samples are widened only then."""
+    stored, scale = ("int16", 1 / FULL_SCALE) if file.subtype == "PCM_16" else (dtype, 1)
+    return np.multiply(file.read(count, stored, always_2d=True).T, scale, dtype=dtype, order="C")

@@ -13,6 +13,7 @@ from clarity_kit.data.files import PathLike, read_json
 from clarity_kit.data.listeners import read_listeners
 from clarity_kit.data.models import validated
 from clarity_kit.data.names import check_distinct, checked_name, children, normal_name
+from clarity_kit.data.protocol import Protocol
 from clarity_kit.data.songs import MIXTURE, Segment, Song
 
 T = TypeVar("T")
@@ -40,6 +41,12 @@ class Dataset:
     def pair_count(self) -> int:
         """The length of the work list."""
         return len(self.songs) * len(self.listeners)
+
+    def longest_output_minutes(self, protocol: Protocol) -> float:
+        """Return the length of the longest signal in a submission, as far as it is known."""
+        outputs = (protocol.stem_output, protocol.remix_output)
+        songs = self.songs.values()
+        return max(song.output_seconds(each) or 0 for song in songs for each in outputs) / 60
 
     def subset(
         self,

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -21,6 +21,13 @@ STATE_FOLDER = ".clarity-kit"
 PARTIAL_SUFFIX = ".clarity-kit-partial"
 MAX_TEXT_BYTES = 500_000_000
 _ENCODINGS = ("utf-8", "windows-1252")
+
+
+def as_paths(one_or_several: PathLike | Iterable[PathLike]) -> list[Path]:
+    """Return a list of paths, so that one path given as text is not read as its letters."""
+    if isinstance(one_or_several, str | os.PathLike):
+        return [Path(one_or_several)]
+    return [Path(each) for each in one_or_several]
 
 
 def existing_file(path: PathLike, *, max_bytes: int | None = None) -> Path:

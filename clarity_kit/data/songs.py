@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError
-from clarity_kit.data.audio import audio_info, check_mono_or_stereo, read_stereo
+from clarity_kit.data.audio import Precision, audio_info, check_mono_or_stereo, read_stereo
 from clarity_kit.data.files import file_digest
 from clarity_kit.data.names import children
 from clarity_kit.data.protocol import Output, Protocol
@@ -57,9 +57,11 @@ class Song:
         """Return the SHA-256 of a part's file."""
         return file_digest(self.file(part))
 
-    def read(self, part: str, *, sample_rate: int, cut: slice = slice(None)) -> FloatArray:
+    def read(
+        self, part: str, *, sample_rate: int, cut: slice = slice(None), dtype: Precision = "float64"
+    ) -> FloatArray:
         """Read a part as stereo at `sample_rate`."""
-        return read_stereo(self.file(part), sample_rate=sample_rate, frames=cut)
+        return read_stereo(self.file(part), sample_rate=sample_rate, frames=cut, dtype=dtype)
 
     def cut(self, output: Output, *, sample_rate: int) -> slice:
         """Return the samples that go into an output: its segment, or else the whole song."""

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError
 from clarity_kit.core.listener import EARS, Listener
-from clarity_kit.data.audio import Audio, AudioInfo, audio_info, check_mono_or_stereo, read_audio
+from clarity_kit.data.audio import Audio, AudioInfo, audio_info, check_mono_or_stereo, read_stereo
 from clarity_kit.data.files import PathLike
 from clarity_kit.data.protocol import Scoring, load_protocol
 from clarity_kit.dsp.loudness import rms
@@ -77,16 +78,31 @@ def compare_files(
         update={name: value for name, value in given.items() if value is not None}
     )
     _check_files(reference, processed)
-    files = read_audio(reference), read_audio(processed)
-    ears = _score_ears(*files, listener, scoring, reference)
-    rate = min(audio.sample_rate for audio in files)
-    before, after = (_features_at_the_ears(audio, rate) for audio in files)
-    return Comparison(listener.name, ears, before, after, rate)
+    rate = min(audio_info(path).sample_rate for path in (reference, processed))
+    before, after = (_Measured.of(path, rate, scoring) for path in (reference, processed))
+    ears = _score_ears(before, after, listener, scoring, reference)
+    return Comparison(listener.name, ears, before.features, after.features, rate)
 
 
-def _features_at_the_ears(audio: Audio, sample_rate: int) -> SignalFeatures:
-    """Measure mono as two channels, or it would seem 3 dB quieter than the same in stereo."""
-    return signal_features(audio.at_rate(sample_rate)[[0, -1]], sample_rate=sample_rate)
+@dataclass(frozen=True)
+class _Measured:
+    """All that is needed of a file, in a quarter of the memory of its samples."""
+
+    features: SignalFeatures
+    ears: list[FloatArray]
+    """At the scoring rate."""
+    levels: list[float]
+
+    @classmethod
+    def of(cls, path: PathLike, features_rate: int, scoring: Scoring) -> "_Measured":
+        """Mono goes to both ears, or it would seem 3 dB quieter than the same in stereo."""
+        own_rate = audio_info(path).sample_rate
+        audio = Audio(read_stereo(path, sample_rate=own_rate), own_rate)
+        return cls(
+            signal_features(audio.at_rate(features_rate), sample_rate=features_rate),
+            list(audio.at_rate(scoring.sample_rate).astype(np.float32)),
+            [rms(ear) for ear in audio.samples],
+        )
 
 
 def _check_files(reference: PathLike, processed: PathLike) -> None:
@@ -108,17 +124,16 @@ def _checked_info(path: PathLike) -> AudioInfo:
 
 
 def _score_ears(
-    reference: Audio, processed: Audio, listener: Listener, scoring: Scoring, name: PathLike
+    reference: _Measured, processed: _Measured, listener: Listener, scoring: Scoring, name: PathLike
 ) -> dict[str, HaaqiResult | None]:
-    references, signals = (audio.at_rate(scoring.sample_rate) for audio in (reference, processed))
     results: dict[str, HaaqiResult | None] = dict.fromkeys(EARS)
     problems = {}
-    for ear, channel, audiogram in zip(EARS, (0, -1), listener.audiograms, strict=True):
-        level_db = 20 * np.log10(rms(reference.samples[channel]) or 1)
+    for channel, (ear, audiogram) in enumerate(zip(EARS, listener.audiograms, strict=True)):
+        level_db = 20 * np.log10(reference.levels[channel] or 1)
         try:
             results[ear] = haaqi(
-                references[channel],
-                signals[channel],
+                reference.ears[channel],
+                processed.ears[channel],
                 sample_rate=scoring.sample_rate,
                 audiogram=audiogram,
                 reference_amplified=scoring.reference_amplified,

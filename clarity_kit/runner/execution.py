@@ -1,8 +1,9 @@
 """Where work runs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import joblib
+import psutil
 
 from clarity_kit.core.errors import InputError
 from clarity_kit.data.settings import compose_settings
@@ -30,8 +31,8 @@ class Slurm:
 class Execution:
     """How many workers to use, and where.
 
-    `jobs` is the number of local processes, by default one for each core. With `slurm` it is the
-    most shards, by default one for each group of tasks.
+    `jobs` is the number of local processes, by default one for each core, as memory allows.
+    With `slurm` it is the most shards, by default one for each group of tasks.
     """
 
     jobs: int | None = None
@@ -45,3 +46,10 @@ class Execution:
     def local_workers(self) -> int:
         """The number of processes on this machine."""
         return self.jobs or joblib.cpu_count()
+
+    def fitted(self, *, tasks: int, worker_gb: float) -> "Execution":
+        """Use no more local workers than tasks and, unless told, than the free memory holds."""
+        if self.slurm:
+            return self
+        most = self.jobs or int(psutil.virtual_memory().available / 1e9 / worker_gb)
+        return replace(self, jobs=max(1, min(self.local_workers, tasks, most)))

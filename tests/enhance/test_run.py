@@ -7,6 +7,7 @@ import unicodedata
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 import soundfile
 
@@ -209,8 +210,8 @@ def test_unusual_music_gives_a_valid_submission(recipe, audio, rate, tmp_path, o
 
 def test_default_workers_fit_the_memory_and_the_songs(tmp_path, monkeypatch):
     songs = [write_song(tmp_path / "song")] * 40
-    memory = workers.psutil.virtual_memory()._replace(available=10e9)
-    monkeypatch.setattr(workers.psutil, "virtual_memory", lambda: memory)
+    memory = psutil.virtual_memory()._replace(available=10e9)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: memory)
     monkeypatch.setattr("joblib.cpu_count", lambda: 16)
     light, heavy = load_recipe("nalr_only"), load_recipe("baseline", ["separator.device=cpu"])
     on_gpu = load_recipe("baseline", ["separator.device=cuda"])

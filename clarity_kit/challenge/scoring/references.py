@@ -11,7 +11,7 @@ from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.listener import EARS, Listener
 from clarity_kit.core.seeds import seed_for
 from clarity_kit.data.files import fingerprint
-from clarity_kit.data.protocol import Output, Protocol, Scoring
+from clarity_kit.data.protocol import Protocol, Scoring
 from clarity_kit.data.songs import MIXTURE, Song
 from clarity_kit.data.submission.layout import REMIX, Signal
 from clarity_kit.dsp.loudness import rms
@@ -35,6 +35,7 @@ class Reference:
     rms: float
     """Taken before resampling, as CAD1 does."""
     digest: str
+    """Of the segment, in both ears."""
     scoring: Scoring
 
     def key(self, listener: Listener) -> str:
@@ -72,39 +73,36 @@ class SongReferences:
 
     def of(self, signal: Signal) -> list[Reference]:
         """Return the reference for each channel of a signal; none if the song has no such stem."""
-        if signal.part not in self._parts:
-            self._parts[signal.part] = self._read(signal)
-        return [each for each in self._parts[signal.part] if signal.ear in (None, each.ear)]
+        part = MIXTURE if signal.part == REMIX else signal.part
+        if part not in self._parts:
+            self._parts[part] = self._read(part) if self._song.find(part) else []
+        return [each for each in self._parts[part] if signal.ear in (None, each.ear)]
 
     def digest(self) -> str:
         """Return a key for every reference of the song, whether or not any system needed it."""
-        protocol = self._protocol
-        outputs = dict.fromkeys(protocol.stems, protocol.stem_output)
-        digests = {
-            part: _digest(self._segment(part, output))
-            for part, output in (outputs | {MIXTURE: protocol.remix_output}).items()
-            if self._song.find(part)
-        }
-        return fingerprint(digests)
+        parts = filter(self._song.find, (*self._protocol.stems, MIXTURE))
+        return fingerprint({part: self._digest_of(part) for part in parts})
 
-    def _segment(self, part: str, output: Output) -> FloatArray:
-        rate = self._protocol.sample_rate
+    def _digest_of(self, part: str) -> str:
+        return self._parts[part][0].digest if part in self._parts else _digest(self._segment(part))
+
+    def _segment(self, part: str) -> FloatArray:
+        protocol, rate = self._protocol, self._protocol.sample_rate
+        output = protocol.remix_output if part == MIXTURE else protocol.stem_output
         return self._song.read(part, sample_rate=rate, cut=self._song.cut(output, sample_rate=rate))
 
-    def _read(self, signal: Signal) -> list[Reference]:
-        part = MIXTURE if signal.part == REMIX else signal.part
-        if self._song.find(part) is None:
-            return []
-        rate, scoring = self._protocol.sample_rate, self._protocol.scoring
-        stereo = self._segment(part, signal.output)
+    def _read(self, part: str) -> list[Reference]:
+        stereo, scoring = self._segment(part), self._protocol.scoring
+        rates = {"from_rate": self._protocol.sample_rate, "to_rate": scoring.sample_rate}
+        digest = _digest(stereo)
         return [
             Reference(
                 song=self._song.name,
                 part=part,
                 ear=ear,
-                samples=resample(channel, from_rate=rate, to_rate=scoring.sample_rate),
+                samples=resample(channel, **rates).astype(np.float32),  # libsoxr's own precision
                 rms=rms(channel),
-                digest=_digest(channel),
+                digest=digest,
                 scoring=scoring,
             )
             for ear, channel in zip(EARS, stereo, strict=True)

@@ -42,11 +42,10 @@ class ScoringTask:
 def score_task(task: ScoringTask, tick: Tick) -> dict[str, str]:
     """Score whatever has changed. A song's first task returns its references' digest, by name."""
     references = SongReferences(task.song, task.protocol)
-    digests = {task.song.name: references.digest()} if task.is_songs_first else {}
     for listener, entries in task.entries:
         _score_pair(task, listener, entries, references)
         tick()
-    return digests
+    return {task.song.name: references.digest()} if task.is_songs_first else {}
 
 
 def _score_pair(

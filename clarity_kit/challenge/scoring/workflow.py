@@ -2,7 +2,6 @@
 
 import logging
 import math
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
@@ -14,7 +13,7 @@ from clarity_kit.challenge.scoring.worker import Entry, ScoringTask, score_task
 from clarity_kit.core.errors import InputError
 from clarity_kit.core.listener import Listener
 from clarity_kit.data.dataset import Dataset
-from clarity_kit.data.files import PathLike, fingerprint
+from clarity_kit.data.files import PathLike, as_paths, fingerprint
 from clarity_kit.data.listeners import write_listeners
 from clarity_kit.data.names import check_distinct
 from clarity_kit.data.protocol import Protocol, load_protocol
@@ -30,6 +29,7 @@ logger = logging.getLogger(__name__)
 
 _TASKS_FOR_EACH_WORKER = 8
 _MOST_LISTENERS_IN_A_TASK = 16
+_WORKER_GB, _GB_PER_SIGNAL_MINUTE = 0.7, 0.25
 
 
 def score_submissions(
@@ -51,7 +51,7 @@ def score_submissions(
         In the order given. See `result.record.is_complete` and `result.problems`.
     """
     protocol, execution = protocol or load_protocol(), execution or Execution()
-    paths = [submissions] if isinstance(submissions, str | os.PathLike) else list(submissions)
+    paths = as_paths(submissions)
     folders = _result_folders(paths, Path(out))
     _check_references(dataset, protocol)
     with ExitStack() as claims:
@@ -110,6 +110,8 @@ def _score(
     scratch: Path,
 ) -> str:
     """Bring every stored outcome up to date, and return a digest of the items."""
+    worker_gb = _WORKER_GB + _GB_PER_SIGNAL_MINUTE * dataset.longest_output_minutes(protocol)
+    execution = execution.fitted(tasks=dataset.pair_count, worker_gb=worker_gb)
     warm_up()
     digests = run_tasks(
         score_task,

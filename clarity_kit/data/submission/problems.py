@@ -1,6 +1,6 @@
 """What can be wrong with a submission, and what to do about each kind of fault."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
@@ -98,8 +98,13 @@ def describe_problems(problems: Iterable[Problem], *, in_full: bool = False) -> 
 
 def _group(fault: Fault, details: list[str], in_full: bool) -> str:
     level, most = ("Error", _ERRORS_SHOWN) if fault.is_error else ("Note", _NOTES_SHOWN)
-    shown = details if in_full else details[:most]
-    lines = [f"{level}: {fault.title} ({len(details)}). {fault.remedy}", *shown]
-    if hidden := len(details) - len(shown):
+    heading = f"{level}: {fault.title}"
+    return describe_fault(heading, fault.remedy, details, most=None if in_full else most)
+
+
+def describe_fault(heading: str, remedy: str, details: Sequence[str], *, most: int | None) -> str:
+    """Return one kind of fault with its count and remedy, and below it `most` of its places."""
+    lines = [f"{heading} ({len(details)}). {remedy}", *details[:most]]
+    if hidden := len(details) - len(details[:most]):
         lines.append(f"... and {hidden} more.")
     return "\n  ".join(lines)

@@ -40,7 +40,7 @@ class Track:
     @functools.cached_property
     def mixture(self) -> FloatArray:
         """The whole mixture, as float32."""
-        return self.song.read(MIXTURE, sample_rate=self.sample_rate).astype(np.float32)
+        return self.song.read(MIXTURE, sample_rate=self.sample_rate, dtype="float32")
 
     @functools.cached_property
     def mid_mean_and_deviation(self) -> tuple[float, float]:
@@ -52,7 +52,7 @@ class Track:
         """Return a span of the mixture, reading no more than that where the whole is not needed."""
         if "mixture" in vars(self):
             return self.mixture[:, span].copy()
-        return self.song.read(MIXTURE, sample_rate=self.sample_rate, cut=span).astype(np.float32)
+        return self.song.read(MIXTURE, sample_rate=self.sample_rate, cut=span, dtype="float32")
 
 
 class Separator:

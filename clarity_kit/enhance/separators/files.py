@@ -95,7 +95,7 @@ def read_stems(source: Song, track: Track, span: slice) -> Stems:
     """Read a span of each stem. A file that ends a few samples early is padded with silence."""
 
     def read(stem: str) -> FloatArray:
-        audio = source.read(stem, sample_rate=track.sample_rate, cut=span).astype(np.float32)
+        audio = source.read(stem, sample_rate=track.sample_rate, cut=span, dtype="float32")
         return np.pad(audio, ((0, 0), (0, span.stop - span.start - audio.shape[-1])))
 
     return {stem: read(stem) for stem in track.stems}
