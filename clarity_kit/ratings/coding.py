@@ -1,8 +1,9 @@
 """Model matrices, with R's treatment coding, column names and column order."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from math import prod
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -116,14 +117,20 @@ class Coding:
         return self.levels[name][spanned and not replaces_intercept :]
 
 
-def distinct_rows(frame: pd.DataFrame, names: list[str]) -> tuple[np.ndarray, pd.DataFrame]:
-    """Number the combinations of some columns in sorted order, and return one row for each."""
-    codes = np.zeros(len(frame), np.intp)
-    for name in names:
-        column_codes, values = pd.factorize(frame[name], sort=True, use_na_sentinel=False)
+def combinations_of(columns: Iterable[Any], rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """Number the combinations of some columns in sorted order, and find a row that has each."""
+    codes = np.zeros(rows, np.intp)
+    for column in columns:
+        column_codes, values = pd.factorize(column, sort=True, use_na_sentinel=False)
         codes = pd.factorize(codes * len(values) + column_codes, sort=True)[0]
     examples = np.empty(codes.max(initial=-1) + 1, np.intp)
-    examples[codes] = np.arange(len(frame))
+    examples[codes] = np.arange(rows)
+    return codes, examples
+
+
+def distinct_rows(frame: pd.DataFrame, names: list[str]) -> tuple[np.ndarray, pd.DataFrame]:
+    """Return the number of each row's combination of some columns, and the combinations."""
+    codes, examples = combinations_of((frame[name] for name in names), len(frame))
     return codes, frame[names].iloc[examples].reset_index(drop=True)
 
 

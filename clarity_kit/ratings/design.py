@@ -8,7 +8,7 @@ from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
 from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError
-from clarity_kit.ratings.coding import Coding, as_factor, distinct_rows
+from clarity_kit.ratings.coding import Coding, as_factor, combinations_of, distinct_rows
 from clarity_kit.ratings.effects import FixedEffects, Grouping, check_columns
 from clarity_kit.ratings.formula import Formula, RandomTerm, Term, quoted
 
@@ -62,6 +62,12 @@ class Design:
         """The number of ratings, and of rows that were dropped, in words."""
         dropped = f" (rows left out for a blank cell: {self.rows_dropped:,})"
         return f"{len(self.frame):,} ratings{dropped if self.rows_dropped else ''}"
+
+    def pooled_rows(self) -> tuple[np.ndarray, np.ndarray]:
+        """Number the sets of rows that must share a linear predictor, and find a row of each."""
+        slopes = [name for g in self.groupings for c in g.codings for name in c.variables]
+        columns = [self.fixed.cell_of_row, *(grouping.level_of_row for grouping in self.groupings)]
+        return combinations_of([*columns, *(self.frame[name] for name in slopes)], len(self.frame))
 
     def without_predictors(self) -> "Design":
         """Return the same rows and random effects, with only an intercept in the fixed part."""

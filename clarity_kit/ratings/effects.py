@@ -1,6 +1,6 @@
 """The fixed and random parts of a design."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -43,7 +43,7 @@ class FixedEffects:
         """The name of each column."""
         return pd.Index(list(self.coding.columns), name="term")
 
-    def for_rows(self, frame: pd.DataFrame) -> tuple[np.ndarray, FloatArray]:
+    def cells_of(self, frame: pd.DataFrame) -> tuple[np.ndarray, FloatArray]:
         """Return `cell_of_row` and `cells` for new rows."""
         check_columns(frame, self.coding.variables)
         cell_of_row, cells = distinct_rows(frame, self.coding.variables)
@@ -103,6 +103,10 @@ class Grouping:
         """The root mean square of what each effect multiplies."""
         scales = np.sqrt(np.mean(self.values**2, axis=0))
         return np.where(scales > 0, scales, 1)
+
+    def for_rows(self, rows: np.ndarray | slice) -> "Grouping":
+        """Return the same effects for some of the fitted rows."""
+        return replace(self, level_of_row=self.level_of_row[rows], values=self.values[rows])
 
     def contribution(self, frame: pd.DataFrame, modes: FloatArray) -> FloatArray:
         """Return what the effects add to the predictor of new rows. A new level adds nothing."""

@@ -130,7 +130,7 @@ class OrderedBetaFit:
     ) -> FloatArray:
         """Return the logit of each row's interior mean. The arguments are those of `predict`."""
         fixed = self.design.fixed
-        rows, cells = (fixed.cell_of_row, fixed.cells) if frame is None else fixed.for_rows(frame)
+        rows, cells = (fixed.cell_of_row, fixed.cells) if frame is None else fixed.cells_of(frame)
         predictor = contrasts.combine(self, cells)[rows]
         if random_effects:
             for grouping, modes in zip(self.design.groupings, self.estimates.modes, strict=True):

@@ -25,13 +25,17 @@ def test_log_gamma_derivatives_match_scipy():
     np.testing.assert_allclose(log_gamma_derivatives(x), expected, rtol=1e-9, atol=1e-11)
 
 
-def test_density_is_the_ordered_beta():
-    generator = np.random.default_rng(0)
-    y, eta = generator.uniform(-0.2, 1.2, 5000).clip(0, 1), generator.normal(0, 2, 5000)
+@pytest.mark.parametrize("count", [5000, 300])
+def test_density_is_the_ordered_beta(count):
+    generator, rows = np.random.default_rng(0), np.arange(5000) % count
+    y, predictor = generator.uniform(-0.2, 1.2, 5000).clip(0, 1), generator.normal(0, 2, count)
+    eta = predictor[rows]
     zero, one, mean = special.expit([-2 - eta, eta - 1.5, eta])
     interior = (1 - zero - one) * stats.beta.pdf(y.clip(1e-9, 1 - 1e-9), 4 * mean, 4 * (1 - mean))
     expected = np.log(np.select([y == 0, y == 1], [zero, one], interior)).sum()
-    assert Density(y)(eta, np.array([np.log(4), -2, 1.5])).log_likelihood == pytest.approx(expected)
+    assert Density(y, rows)(
+        predictor, np.array([np.log(4), -2, 1.5])
+    ).log_likelihood == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(
@@ -44,6 +48,7 @@ def test_density_is_the_ordered_beta():
     ],
 )
 def test_gradient_and_hessian_are_those_of_the_value(frame, random):
+    frame = frame.assign(x=frame.x.round(1))  # So that some ratings share a row.
     problem = Problem(build_design(parse_formula(f"y ~ x + {random}"), frame))
     at = np.concatenate([[0.1, 0.3, 1.5, -3, 3], problem.effects.start(0.3) + 0.1])
 

@@ -37,15 +37,19 @@ class RowDerivatives:
 
 
 class Density:
-    """The likelihood of fixed ratings on 0 to 1."""
+    """The likelihood of fixed ratings on 0 to 1. Those that share a predictor are one row."""
 
-    def __init__(self, response: FloatArray) -> None:
+    def __init__(self, response: FloatArray, row_of_rating: np.ndarray) -> None:
+        def sums(*values: np.ndarray) -> FloatArray:
+            return np.array([np.bincount(row_of_rating, each) for each in values])
+
         interior = (response > 0) & (response < 1)
         safe = np.where(interior, response, 0.5)
-        self._logs = np.array([np.log(safe), np.log1p(-safe)])
-        self._interior = interior.astype(float)
-        self._beyond_cut = np.array([response > 0, response == 1], float)
-        self._meets_cut = np.array([response < 1, response > 0], float)
+        self._interior = sums(interior)[0]
+        logs = sums(interior * np.log(safe), interior * np.log1p(-safe))
+        self._logs = logs / self._interior.clip(1)
+        self._meets_cut = sums(response < 1, response > 0)
+        self._beyond_cut = sums(interior, response == 1) / self._meets_cut.clip(1)
 
     def __call__(self, predictor: FloatArray, family: FloatArray) -> RowDerivatives:
         """Differentiate at a linear predictor, and a log dispersion and two cut points."""
@@ -75,16 +79,18 @@ class Density:
 
         # The first shape's derivatives in η are `speed` times 1, `skew` and 1 - 6 `variance`.
         variance, skew = means[0] * means[1], means[1] - means[0]
-        speed = dispersion * variance * interior
-        first = (residuals[0] - residuals[1]) * speed
-        second = -(psi1[0] + psi1[1]) * speed**2
-        third = (psi2[1] - psi2[0]) * speed**2 * speed
+        speed = dispersion * variance
+        counted = speed * interior
+        first = (residuals[0] - residuals[1]) * counted
+        squared = speed * counted
+        second = -(psi1[0] + psi1[1]) * squared
+        third = (psi2[1] - psi2[0]) * squared * speed
         table[0, 0] = first
         table[0, 1] = second + first * skew
         table[0, 2] = third + 3 * second * skew + first * (1 - 6 * variance)
         table[1, 0] = (dispersion * digamma(dispersion) + (shapes * residuals).sum(0)) * interior
-        table[1, 1] = first + (scaled1[1] - scaled1[0]) * speed
-        table[1, 2] = 2 * second - (scaled2[0] + scaled2[1]) * speed**2 + table[1, 1] * skew
+        table[1, 1] = first + (scaled1[1] - scaled1[0]) * counted
+        table[1, 2] = 2 * second - (scaled2[0] + scaled2[1]) * squared + table[1, 1] * skew
 
         count = interior.sum()
         value = count * gammaln(dispersion) + (((shapes - 1) * logs - log_gamma) @ interior).sum()

@@ -20,11 +20,12 @@ _MAX_MODE_STEPS = 50
 
 
 class Problem(Matrices):
-    """A design's matrices and ratings."""
+    """A design's matrices and ratings, with one row for ratings that share a predictor."""
 
     def __init__(self, design: Design) -> None:
-        super().__init__(design)
-        self.density = Density(design.response)
+        self.row_of_rating, examples = design.pooled_rows()
+        super().__init__(design, examples)
+        self.density = Density(design.response, self.row_of_rating)
         width = self.cells.shape[1]
         self.fixed, self.family = slice(width), slice(width, width + 3)
         self.random = slice(width + 3, None)
@@ -94,7 +95,7 @@ class Point:
     @property
     def rounding(self) -> float:
         """A difference in value that is too small to trust."""
-        return 1e-11 * len(self.predictor)
+        return 1e-11 * len(self.problem.row_of_rating)
 
     def step_to_mode(self) -> tuple[FloatArray, bool]:
         """Return a step in u, and whether it is Newton's, as it is where H is positive definite."""

@@ -13,10 +13,10 @@ from clarity_kit.ratings.native.random_effects import RandomEffects
 class Matrices:
     """The columns of X are orthogonal with unit mean square, so that their units cannot matter."""
 
-    def __init__(self, design: Design) -> None:
-        count = len(design.response)
-        self.effects = RandomEffects(design.groupings, count)
-        self._cell_of_row = design.fixed.cell_of_row
+    def __init__(self, design: Design, rows: np.ndarray | slice = slice(None)) -> None:
+        self._cell_of_row = design.fixed.cell_of_row[rows]
+        count = len(self._cell_of_row)
+        self.effects = RandomEffects([g.for_rows(rows) for g in design.groupings], count)
         cells = design.fixed.cells[:, design.fixed.kept]
         shares = np.bincount(self._cell_of_row) / count
         self.to_coefficients = np.linalg.inv(np.linalg.qr(cells * np.sqrt(shares)[:, None], "r"))

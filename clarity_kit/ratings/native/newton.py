@@ -43,8 +43,9 @@ def estimate(design: Design) -> Estimates:
 def _starting_values(problem: Problem, design: Design) -> FloatArray:
     """Least squares on the logits, and the moments of the ratings."""
     response = design.response
-    logits = logit(0.1 + 0.8 * response)
-    coefficients = problem.fixed_sums(logits) / len(response)
+    rows = problem.row_of_rating
+    logits = np.bincount(rows, logit(0.1 + 0.8 * response)) / np.bincount(rows)
+    coefficients = problem.fixed_sums(logits) / len(logits)
     interior = response[(response > 0) & (response < 1)]
     dispersion = np.clip(interior.mean() * (1 - interior.mean()) / interior.var(), 2, 50)
     shares = np.array([np.mean(response == 0), np.mean(response < 1)])
