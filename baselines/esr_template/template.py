@@ -9,7 +9,8 @@ from functools import cache
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from clarity_kit.esr.clips import as_paths, loose_name, read_sounds
+from clarity_kit.data.files import as_paths
+from clarity_kit.esr.clips import loose_name, read_sounds
 from clarity_kit.esr.mixing import excerpt
 from clarity_kit.esr.spectrogram import FRAME, HOP, spectra
 

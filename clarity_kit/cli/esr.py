@@ -131,10 +131,10 @@ def check(
     task: _Task,
 ) -> None:
     """List an entry's faults, without the answers. Exits with status 1 if it has any."""
-    from clarity_kit.esr.entry.predictions import check_entry, describe_problems
+    from clarity_kit.esr.entry.predictions import check_entry, describe_faults
 
     problems = check_entry(entry, task)
-    typer.echo(f"{entry} is complete." if problems.empty else describe_problems(problems))
+    typer.echo(f"{entry} is complete." if problems.empty else describe_faults(problems))
     raise typer.Exit(0 if problems.empty else 1)
 
 
@@ -154,7 +154,7 @@ def score(
     ] = None,
 ) -> None:
     """Check and score predictions. Exits with status 1 if any entry is incomplete."""
-    from clarity_kit.esr.entry.predictions import describe_problems
+    from clarity_kit.esr.entry.predictions import describe_faults
     from clarity_kit.esr.scoring.leaderboard import standings
     from clarity_kit.esr.scoring.results import PROBLEMS_FILE
     from clarity_kit.esr.scoring.workflow import score_entries
@@ -163,7 +163,7 @@ def score(
     incomplete = [result for result in results if not result.record.is_complete]
     for result in incomplete:
         heading = f"{result.folder.name} (listed in full in {result.folder / PROBLEMS_FILE})"
-        typer.echo(f"{heading}\n{describe_problems(result.problems)}\n", err=True)
+        typer.echo(f"{heading}\n{describe_faults(result.problems)}\n", err=True)
     if results[0].record.synthetic:
         typer.echo("The sounds and sentences of this task are synthetic.", err=True)
     table = standings({result.folder.name: result.record for result in results})

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 from scipy import signal
@@ -41,11 +42,17 @@ class Bands:
 
     def without(self, band: int, samples: FloatArray) -> FloatArray:
         """Remove one band with a Butterworth band-stop filter, run forward and backward."""
-        edges = self.edges_hz[band : band + 2]
-        sections = signal.butter(BAND_STOP_ORDER, edges, "bandstop", fs=SAMPLE_RATE, output="sos")
+        sections = _band_stop(*self.edges_hz[band : band + 2])
         # A tiny offset keeps digital silence from decaying into slow subnormals.
         filtered = signal.sosfiltfilt(sections, samples.astype(float) + 1e-20, padtype=None)
         return filtered.astype(np.float32)
+
+
+@cache
+def _band_stop(low_hz: float, high_hz: float) -> FloatArray:
+    return signal.butter(
+        BAND_STOP_ORDER, [low_hz, high_hz], "bandstop", fs=SAMPLE_RATE, output="sos"
+    )
 
 
 def masker_spectrum_db(sentences: Iterable[Clip], bands: Bands) -> FloatArray:

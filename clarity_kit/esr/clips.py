@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError
 from clarity_kit.data.audio import audio_info, read_audio
 from clarity_kit.data.dataset import SYNTHETIC_MARKER
-from clarity_kit.data.files import PathLike
+from clarity_kit.data.files import PathLike, as_paths
 from clarity_kit.data.names import checked_name, children
 from clarity_kit.esr.sound_folders import audio_files, labelled_files
 
@@ -58,7 +57,8 @@ class Clip:
     @property
     def samples(self) -> FloatArray:
         """The trimmed samples: float32, at `SAMPLE_RATE`, read-only."""
-        return _unchanged_samples(self.path, self.digest)
+        is_sound = "/" in self.name
+        return (_sound_samples if is_sound else _sentence_samples)(self.path, self.digest)
 
 
 @dataclass(frozen=True)
@@ -94,11 +94,6 @@ def pooled(clips: Iterable[Clip]) -> dict[str, Clip]:
         _add(sounds, clip)
     _check_classes(sounds.values())
     return dict(sorted(sounds.items()))
-
-
-def as_paths(folders: PathLike | Sequence[PathLike]) -> list[Path]:
-    """Return one path, or several, as a list."""
-    return [Path(folders)] if isinstance(folders, str | os.PathLike) else list(map(Path, folders))
 
 
 def classes_of(sounds: dict[str, Clip]) -> list[str]:
@@ -211,10 +206,14 @@ def _digest(samples: FloatArray) -> str:
     return hashlib.sha256(samples.data).hexdigest()[:32]
 
 
-@lru_cache(maxsize=400)
 def _unchanged_samples(path: Path, digest: str) -> FloatArray:
     samples = _trimmed_samples(path)
     if _digest(samples) != digest:
         raise InputError(f"{path} has changed since it was first read. Put the original back.")
     samples.flags.writeable = False
     return samples
+
+
+# Work goes sound by sound, so few of them are kept. Any sentence may come next.
+_sound_samples = lru_cache(maxsize=32)(_unchanged_samples)
+_sentence_samples = lru_cache(maxsize=1000)(_unchanged_samples)

@@ -5,12 +5,13 @@ import numpy as np
 
 from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError
+from clarity_kit.data.audio import FULL_SCALE
+from clarity_kit.dsp.loudness import rms
 from clarity_kit.esr.clips import SAMPLE_RATE, Clip
 
 MIXTURE_RMS_DB_FS = -30.0
 MAX_PEAK = 0.9
 TMR_LIMIT_DB = 120
-_FULL_SCALE = 32768
 
 
 def render_mixture(
@@ -37,12 +38,17 @@ def mixing_gains(
     if not abs(tmr_db) <= TMR_LIMIT_DB:
         raise InputError(f"A TMR of {tmr_db} dB is not within ±{TMR_LIMIT_DB} dB. Correct it.")
     target, masker = excerpt(sound.samples, offset_s, sentence.length), sentence.samples
-    if (target_rms := _rms(target)) == 0:
+    if (target_rms := rms(target)) == 0:
         raise InputError(f"{sound.path} is silent from {offset_s} s on. Choose another offset.")
-    ratio = 10 ** (tmr_db / 20) * _rms(masker) / target_rms
-    mixture = np.float32(ratio) * target + masker
-    gain = min(10 ** (MIXTURE_RMS_DB_FS / 20) / _rms(mixture), MAX_PEAK / np.abs(mixture).max())
-    return float(ratio * gain), float(gain)
+    ratio = 10 ** (tmr_db / 20) * rms(masker) / target_rms
+    gain = presentation_gain(np.float32(ratio) * target + masker)
+    return ratio * gain, gain
+
+
+def presentation_gain(samples: FloatArray) -> float:
+    """Return the gain that gives an RMS of `MIXTURE_RMS_DB_FS`, or less to keep to `MAX_PEAK`."""
+    peak = float(np.abs(samples).max())
+    return min(10 ** (MIXTURE_RMS_DB_FS / 20) / rms(samples), MAX_PEAK / peak)
 
 
 def excerpt(samples: FloatArray, offset_s: float, length: int) -> FloatArray:
@@ -58,7 +64,7 @@ def mix(
     target: FloatArray, masker: FloatArray, target_gain: float, masker_gain: float
 ) -> FloatArray:
     """Add two float32 signals of one length, and round the sum to 16 bits."""
-    scale = np.float32(_FULL_SCALE)
+    scale = np.float32(FULL_SCALE)
     target_scale, masker_scale = np.float32(target_gain) * scale, np.float32(masker_gain) * scale
     mixture = np.empty(min(len(target), len(masker)), np.float32)
     for index in range(len(mixture)):
@@ -66,8 +72,3 @@ def mix(
         # Adding zero turns -0 into 0, so that a file of the mixture reads back bit for bit.
         mixture[index] = min(max(steps, -scale), scale - np.float32(1)) / scale + np.float32(0)
     return mixture
-
-
-def _rms(samples: FloatArray) -> float:
-    # NumPy's own sum, unlike a BLAS dot product, is the same for any number of threads.
-    return float(np.sqrt(np.square(samples).mean()))

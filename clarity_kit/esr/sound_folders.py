@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pandas as pd
+
 from clarity_kit.core.errors import InputError
 from clarity_kit.data.names import checked_name, children
 from clarity_kit.data.tables import read_table
@@ -31,14 +33,19 @@ def labelled_files(folder: Path) -> list[tuple[str, Path]]:
 
 def _esc50_files(root: Path, folds: list[str]) -> list[tuple[str, Path]]:
     table = read_table(root / _ESC50_INDEX)
-    fold_of_row = table.text("fold")
+    columns = {name: table.text(name) for name in ("category", "filename")}
+    rows = pd.DataFrame(columns | {"fold": table.numbers("fold")})
+    for line in rows.index[rows.isna().any(axis=1)]:
+        raise InputError(
+            f"{table.path}, line {line}, lacks its category, filename or fold. Add it."
+        )
+    fold_of_row = rows["fold"].map("{:g}".format)
     if absent := set(folds) - set(fold_of_row):
         raise InputError(f"{table.path} has no fold {min(absent)!r}. Pick folds as {root}@1,2.")
-    rows = zip(table.text("category"), table.text("filename"), fold_of_row, strict=True)
+    chosen = rows[fold_of_row.isin(folds)] if folds else rows
     return [
-        (str(label), root / "audio" / checked_name(str(name), kind="file", source=table.path))
-        for label, name, fold in rows
-        if not folds or fold in folds
+        (label, root / "audio" / checked_name(name, kind="file", source=table.path))
+        for label, name in zip(chosen["category"], chosen["filename"], strict=True)
     ]
 
 

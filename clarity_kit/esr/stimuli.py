@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from math import ceil
 from typing import TypeAlias
 
@@ -150,14 +150,12 @@ class Stimuli:
 
     def render(self, items: Items) -> Iterator[list[FloatArray]]:
         """Yield the waveforms of one share's items, in order and in batches."""
-        targets: dict[tuple[str, int], FloatArray] = {}
         columns = ["sound", "sentence", "offset_s", "target_gain", "masker_gain"]
         rows = self.mixtures[columns].iloc[items[:, 0]].assign(band=items[:, 1]).to_numpy()
+        targets = {key: self._target(*key) for key in sorted({(row[0], row[-1]) for row in rows})}
 
         def waveform(row: np.ndarray) -> FloatArray:
             sound, sentence, offset_s, target_gain, masker_gain, band = row
-            if (sound, band) not in targets:
-                targets[sound, band] = self._target(sound, band)
             masker = self.sentences[sentence].samples
             target = excerpt(targets[sound, band], offset_s, len(masker))
             return mix(target, masker, target_gain, masker_gain)
@@ -166,14 +164,24 @@ class Stimuli:
             yield [waveform(row) for row in batch]
 
     def _target(self, sound: str, band: int) -> FloatArray:
-        samples = self.sounds[sound].samples[: self._samples_needed]
-        return samples if band == INTACT else self.bands.without(band, samples)
+        clip, length = self.sounds[sound], self._samples_needed
+        if band == INTACT:
+            return _start_of(clip, length)
+        return self.bands.without(band, _start_kept_for_other_bands(clip, length))
 
     @cached_property
     def _samples_needed(self) -> int:
         """How far into a sound any mixture reaches, plus a second for the filters to settle."""
         longest = max(sentence.length for sentence in self.sentences.values())
         return longest + round((self.mixtures["offset_s"].max() + 1) * SAMPLE_RATE)
+
+
+def _start_of(sound: Clip, length: int) -> FloatArray:
+    """Return a copy, since a view would keep all of a long recording in memory."""
+    return sound.samples[:length].copy()
+
+
+_start_kept_for_other_bands = lru_cache(maxsize=512)(_start_of)
 
 
 def batches(values: np.ndarray) -> list[np.ndarray]:

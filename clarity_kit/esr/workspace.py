@@ -1,8 +1,8 @@
-"""Passing every item through a classifier: in parallel, resumably, and with progress."""
+"""Working through shares of items: in parallel, resumably, and with progress."""
 
 import shutil
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TypeAlias, TypeVar
@@ -21,7 +21,7 @@ Classifier: TypeAlias = Callable[[list[FloatArray]], NDArray[np.intp]]
 
 T = TypeVar("T")
 R = TypeVar("R")
-_MAX_DEFAULT_WORKERS = 8
+_WORKER_GB = 1.2
 _RESPONSES = Path(STATE_FOLDER, "responses")
 
 
@@ -36,15 +36,13 @@ class Workspace:
     def run(
         self, work: Callable[[T, Tick], R], tasks: Sequence[T], description: str, *, steps: int
     ) -> list[R]:
-        """Run tasks on no more workers than can be kept busy."""
-        workers = self.execution.jobs or min(self.execution.local_workers, _MAX_DEFAULT_WORKERS)
-        execution = replace(self.execution, jobs=workers if len(tasks) > 1 else 1)
+        """Run tasks on no more workers than can be kept busy, and fit in memory."""
         return run_tasks(
             work,
             tasks,
             description=description,
             steps=steps,
-            execution=execution,
+            execution=self.execution.fitted(tasks=len(tasks), worker_gb=_WORKER_GB),
             scratch=self.scratch,
         )
 

@@ -188,7 +188,7 @@ class Database:
             (participant, *values),
         )
         return [
-            Response(participant, _trial(*trial), json.loads(answer), json.loads(conduct), saved_at)
+            Response(_trial(*trial), json.loads(answer), json.loads(conduct), saved_at)
             for *trial, answer, conduct, saved_at in rows
         ]
 

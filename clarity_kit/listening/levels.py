@@ -6,6 +6,7 @@ Both setting-up sounds rise slowly from a whisper, so there is time to stop one 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -103,12 +104,14 @@ def _headphone_check(loudest: FloatArray, sample_rate: int) -> FloatArray:
     ears = [loudness_lufs(_looped(ear, len(ear) + sample_rate), sample_rate) for ear in loudest]
     quietest = min((lufs for lufs in ears if lufs is not None), default=-70)
     targets = [quietest if lufs is None else lufs for lufs in ears]
-    noise = _pulsed_pink_noise(sample_rate)
-    gains_db = np.minimum(np.broadcast_to(targets, 2) - loudness_lufs(noise, sample_rate), 0)
+    noise, noise_lufs = _pulsed_pink_noise(sample_rate)
+    gains_db = np.minimum(np.broadcast_to(targets, 2) - noise_lufs, 0)
     return _rising(np.outer(10 ** (gains_db / 20), noise), sample_rate)
 
 
-def _pulsed_pink_noise(sample_rate: int) -> FloatArray:
+@cache
+def _pulsed_pink_noise(sample_rate: int) -> tuple[FloatArray, float | None]:
+    """Return the noise and its loudness."""
     times = np.arange(_CHECK_SECONDS * sample_rate) / sample_rate
     frequencies = np.fft.rfftfreq(len(times), 1 / sample_rate)
     lowest, highest = _CHECK_BAND_HZ
@@ -116,4 +119,5 @@ def _pulsed_pink_noise(sample_rate: int) -> FloatArray:
     phases = np.random.default_rng(0).uniform(0, 2 * np.pi, len(frequencies))
     noise = np.fft.irfft(in_band * np.exp(1j * phases) / np.sqrt(np.maximum(frequencies, lowest)))
     pulses = np.minimum(2 * np.sin(np.pi * _PULSES_PER_SECOND * times) ** 2, 1)
-    return np.tanh(2 * noise / rms(noise)) * pulses  # With its peaks squashed, it can be louder.
+    noise = np.tanh(2 * noise / rms(noise)) * pulses  # With its peaks squashed, it can be louder.
+    return noise, loudness_lufs(noise, sample_rate)

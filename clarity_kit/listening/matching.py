@@ -65,13 +65,15 @@ def match_participants(
             f"({len(missing)} in all): {'; '.join(missing[:10])}. "
             "Run the systems for them, or narrow the study with --song and --listener."
         )
-    matches = [nearest_listener(each, candidates) for each in participants]
+    matches = nearest_listeners(participants, candidates)
     _report_substitutes(matches)
     return matches
 
 
-def nearest_listener(participant: Listener, candidates: Sequence[Listener]) -> Match:
-    """Return the match with the least Euclidean distance between audiograms.
+def nearest_listeners(
+    participants: Sequence[Listener], candidates: Sequence[Listener]
+) -> list[Match]:
+    """Return each participant's match with the least Euclidean distance between audiograms.
 
     The distance is over both ears, at every frequency at which a candidate was measured.
     A tie goes to the participant's own name, and then to the first candidate.
@@ -83,14 +85,15 @@ def nearest_listener(participant: Listener, candidates: Sequence[Listener]) -> M
     def thresholds(listener: Listener) -> FloatArray:
         return np.concatenate([ear.levels_at(frequencies) for ear in listener.audiograms])
 
-    own = thresholds(participant)
-    matches = [
-        Match(participant, each.name, round(float(np.linalg.norm(thresholds(each) - own)), 2))
-        for each in candidates
-    ]
-    return min(
-        matches, key=lambda each: (each.distance_db, each.audio_listener != participant.name)
-    )
+    offered = np.array([thresholds(each) for each in candidates])
+    names = np.array([each.name for each in candidates])
+
+    def match(participant: Listener) -> Match:
+        distances_db = np.linalg.norm(offered - thresholds(participant), axis=1).round(2)
+        nearest = np.lexsort((names != participant.name, distances_db))[0]
+        return Match(participant, candidates[nearest].name, float(distances_db[nearest]))
+
+    return [match(each) for each in participants]
 
 
 def _has(submission: Submission, song: str, listener: str) -> bool:

@@ -1,6 +1,7 @@
 """Building a music study: every system and song for each participant, in their own order."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -10,14 +11,14 @@ import numpy as np
 from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError, unknown_name
 from clarity_kit.core.listener import EARS, Listener
+from clarity_kit.data.audio import audio_info
 from clarity_kit.data.dataset import Dataset
-from clarity_kit.data.files import PathLike
+from clarity_kit.data.files import PathLike, as_paths
 from clarity_kit.data.names import check_distinct, normal_name
 from clarity_kit.data.protocol import DEFAULT_PROTOCOL, Protocol, load_protocol
 from clarity_kit.data.submission.layout import Signal, remix_signal
 from clarity_kit.data.submission.pair import PairFiles
 from clarity_kit.data.submission.reading import Submission, open_submission
-from clarity_kit.esr.clips import as_paths
 from clarity_kit.listening import building
 from clarity_kit.listening.definition import MUSIC_RATINGS, RatingsTest, load_test
 from clarity_kit.listening.levels import Level, with_soft_edges, write_setup, write_stimulus
@@ -87,7 +88,7 @@ def create_music_study(
             tasks.values(),
             description="Copying excerpts",
             steps=len(tasks) * len(songs),
-            execution=Execution(jobs),
+            execution=Execution(jobs).fitted(tasks=len(tasks), worker_gb=1),
             scratch=draft.scratch,
         )
         excerpts = dict(zip(tasks, written, strict=True))
@@ -143,8 +144,7 @@ def _write_excerpts(
     rate, stimuli = signal.output.sample_rate, []
     levels: list[Level] = []
     for song, pairs in task.songs.items():
-        remixes = [_remix(system, pair, signal) for system, pair in pairs.items()]
-        excerpts = _of_one_length(remixes, rate, test.longest_excerpt_seconds)
+        excerpts = _of_one_length(pairs, signal, test.longest_excerpt_seconds)
         for system, samples in zip(pairs, excerpts, strict=True):
             levels.append(write_stimulus(folder, f"{task.setup}/{len(levels)}", samples, rate))
             stimuli.append(Stimulus(levels[-1].audio, {"Song": song, "Team": system}))
@@ -153,19 +153,33 @@ def _write_excerpts(
     return _Excerpts(task.setup, stimuli)
 
 
-def _remix(system: str, pair: PairFiles, signal: Signal) -> FloatArray:
+def _of_one_length(
+    pairs: dict[str, PairFiles], signal: Signal, most_seconds: float
+) -> Iterator[FloatArray]:
+    """Cut a song's remixes alike, since a few samples more or less would identify a system.
+
+    They may be whole songs, so only one is decoded at a time.
+    """
+    files, lengths, rate = {}, [], signal.output.sample_rate
+    for system, pair in pairs.items():
+        with _blamed_on(system):
+            files[system] = pair.load(signal)
+            name, content = next(iter(files[system].contents.items()))
+            lengths.append(audio_info(content, name=f"{pair.folder}/{name}").frames)
+    length = min(*lengths, round(most_seconds * rate))
+    start = (min(lengths) - length) // 2
+    for system, remix in files.items():
+        with _blamed_on(system):
+            excerpt = remix.decode()[:, start : start + length].astype(np.float32)
+        yield with_soft_edges(excerpt, rate) if start else excerpt
+
+
+@contextmanager
+def _blamed_on(system: str) -> Iterator[None]:
     try:
-        return pair.read(signal).astype(np.float32)
+        yield
     except InputError as error:
         raise InputError(f"{system}: {error}") from error
-
-
-def _of_one_length(remixes: list[FloatArray], rate: int, most_seconds: float) -> list[FloatArray]:
-    """Cut a song's remixes alike, since a few samples more or less would identify a system."""
-    shortest, most = min(remix.shape[-1] for remix in remixes), round(most_seconds * rate)
-    start = max(shortest - most, 0) // 2
-    excerpts = [remix[:, start : start + min(shortest, most)] for remix in remixes]
-    return [with_soft_edges(each, rate) for each in excerpts] if start else excerpts
 
 
 def _plan(match: Match, excerpts: _Excerpts, test: RatingsTest, held_out: set[str]) -> Plan:

@@ -1,23 +1,31 @@
 """What a study has collected: the table for the analyses, and everyone's progress."""
 
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from clarity_kit.core.errors import InputError
-from clarity_kit.data.files import PathLike
-from clarity_kit.data.records import RECORD_FILE, record_kind
-from clarity_kit.data.tables import write_table
-from clarity_kit.esr.clips import as_paths
+from clarity_kit.data.files import PathLike, as_paths
+from clarity_kit.data.records import RECORD_FILE, read_record, record_kind
+from clarity_kit.data.tables import write_rows
 from clarity_kit.listening.definition import (
     AUDIO_COLUMNS,
     CONDUCT_COLUMNS,
     DESIGN_COLUMNS,
     RatingsTest,
+    Test,
 )
-from clarity_kit.listening.study import DATABASE_FILE, LINKS_FILE, STUDY_KIND, Study, open_study
+from clarity_kit.listening.study import (
+    DATABASE_FILE,
+    LINKS_FILE,
+    STUDY_KIND,
+    Study,
+    StudyRecord,
+    open_study,
+)
 from clarity_kit.listening.trials import Participant
 
 _RECOGNITION_COLUMNS = ("listener", "sound", "sentence", "tmr_db", "response", "label", "correct")
@@ -28,18 +36,8 @@ def read_responses(*folders: PathLike) -> pd.DataFrame:
 
     Several studies make one table, if they ask the same questions of different people.
     """
-    columns: list[str] = []
-    rows: list[dict[str, Any]] = []
-    answered_in: dict[str, Path] = {}
-    for folder in folders:
-        with open_study(folder) as study:
-            columns = columns or _columns(study)
-            if set(_columns(study)) != set(columns):
-                raise InputError(
-                    f"{folders[0]} and {folder} ask different questions. Export each by itself."
-                )
-            rows += _rows_of_new_people(study, answered_in)
-    return pd.DataFrame(rows, columns=columns)
+    columns = _shared_columns(folders)
+    return pd.DataFrame(_table_rows(folders, columns), columns=columns)
 
 
 def export_responses(studies: PathLike | Sequence[PathLike], out: PathLike) -> int:
@@ -50,9 +48,17 @@ def export_responses(studies: PathLike | Sequence[PathLike], out: PathLike) -> i
         raise InputError(f"{out} is part of a study. Choose another name for the export.")
     if out.suffix.lower() != ".csv":
         raise InputError(f"The export is CSV, so {out} must end in .csv. Change the name.")
-    responses = read_responses(*as_paths(studies))
-    write_table(out, responses)
-    return len(responses)
+    folders = as_paths(studies)
+    columns, written = _shared_columns(folders), 0
+
+    def counted_rows() -> Iterator[tuple[Any, ...]]:
+        nonlocal written
+        for row in _table_rows(folders, columns):
+            written += 1
+            yield row
+
+    write_rows(out, columns, counted_rows())
+    return written
 
 
 def read_progress(folder: PathLike) -> pd.DataFrame:
@@ -61,8 +67,26 @@ def read_progress(folder: PathLike) -> pd.DataFrame:
         return pd.DataFrame([_progress(study, each) for each in study.database.participants()])
 
 
-def _columns(study: Study) -> list[str]:
-    test = study.record.test
+def _shared_columns(folders: Sequence[PathLike]) -> list[str]:
+    columns: list[str] = []
+    for folder in folders:
+        own = _columns(read_record(folder, StudyRecord).test)
+        columns = columns or own
+        if set(own) != set(columns):
+            raise InputError(
+                f"{folders[0]} and {folder} ask different questions. Export each by itself."
+            )
+    return columns
+
+
+def _table_rows(folders: Sequence[PathLike], columns: list[str]) -> Iterator[tuple[Any, ...]]:
+    answered_in: dict[str, Path] = {}
+    for folder in folders:
+        with open_study(folder) as study:
+            yield from map(itemgetter(*columns), _rows_of_new_people(study, answered_in))
+
+
+def _columns(test: Test) -> list[str]:
     if isinstance(test, RatingsTest):
         ratings = (scale.column for scale in test.scales)
         return [*DESIGN_COLUMNS, *ratings, *AUDIO_COLUMNS, *CONDUCT_COLUMNS]

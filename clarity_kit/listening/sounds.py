@@ -7,23 +7,23 @@ from itertools import chain, count, cycle, islice
 from pathlib import Path
 from typing import TypeVar
 
-import numpy as np
-
 from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError
-from clarity_kit.data.files import PathLike, write_bytes
+from clarity_kit.data.files import PathLike, as_paths, write_bytes
 from clarity_kit.data.names import check_distinct, checked_name
-from clarity_kit.dsp.loudness import rms
 from clarity_kit.esr.clips import (
     SAMPLE_RATE,
     Clip,
-    as_paths,
     classes_of,
     is_synthetic,
     read_sounds,
     read_speech,
 )
-from clarity_kit.esr.mixing import MAX_PEAK, MIXTURE_RMS_DB_FS, excerpt, render_mixture
+from clarity_kit.esr.mixing import (
+    excerpt,
+    presentation_gain,
+    render_mixture,
+)
 from clarity_kit.listening import building
 from clarity_kit.listening.definition import SOUND_RECOGNITION, RecognitionTest, load_test
 from clarity_kit.listening.levels import Level, with_soft_edges, write_setup, write_stimulus
@@ -106,7 +106,7 @@ def create_sounds_study(
             tasks,
             description="Mixing",
             steps=len(frames),
-            execution=Execution(jobs),
+            execution=Execution(jobs).fitted(tasks=len(tasks), worker_gb=0.5),
             scratch=draft.scratch,
         )
         return draft.complete(record, plans)
@@ -178,8 +178,7 @@ def _write_familiarisation(
 def _in_quiet(sound: Clip, seconds: float) -> FloatArray:
     """Return a sound alone, at the level of the mixtures."""
     samples = with_soft_edges(excerpt(sound.samples, 0, round(seconds * SAMPLE_RATE)), SAMPLE_RATE)
-    gain = min(10 ** (MIXTURE_RMS_DB_FS / 20) / rms(samples), MAX_PEAK / np.abs(samples).max())
-    return samples * gain
+    return samples * presentation_gain(samples)
 
 
 def _write_trials(

@@ -49,7 +49,6 @@ class Trial:
 class Response:
     """An answer, with how it was given."""
 
-    participant: str
     trial: Trial
     answer: Any
     conduct: dict[str, Any]

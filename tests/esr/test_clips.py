@@ -55,6 +55,11 @@ def test_esc50_is_read_as_distributed_and_by_fold(tmp_path):
     assert list(read_sounds(f"{tmp_path}@2")) == ["dog/2-9-A-0", "sea_waves/2-9-A-1"]
     with pytest.raises(InputError, match="no fold '7'"):
         read_sounds(f"{tmp_path}@1,7")
+    (tmp_path / "meta/esc50.csv").write_text("\n".join(rows).replace(".wav,2,", ".wav,2.0,"))
+    assert len(read_sounds(f"{tmp_path}@2")) == 2
+    (tmp_path / "meta/esc50.csv").write_text("\n".join(rows).replace(",dog,", ",,", 1))
+    with pytest.raises(InputError, match="line 2, lacks its category"):
+        read_sounds(tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -15,10 +15,12 @@ from clarity_kit import InputError
 from clarity_kit.esr.clips import SAMPLE_RATE
 from clarity_kit.esr.entry.workflow import run_entry
 from clarity_kit.esr.model import cross_validation
+from clarity_kit.esr.model.feature_files import FeatureFiles
 from clarity_kit.esr.model.saved import load_model
 from clarity_kit.esr.model.workflow import train_model
 from clarity_kit.esr.scoring.workflow import score_entries
 from clarity_kit.esr.settings import load_settings
+from clarity_kit.esr.spectrogram import LEVEL_FRAMES, FrontEnd
 from clarity_kit.esr.study.report import STUDY_FILES
 from clarity_kit.esr.study.workflow import run_study
 from clarity_kit.esr.task.workflow import make_task
@@ -50,6 +52,20 @@ def test_a_waveforms_probabilities_do_not_depend_on_its_batch(model_folder):
     alone = [model.probabilities([each], sample_rate=SAMPLE_RATE)[0] for each in waveforms]
     assert together == pytest.approx(np.array(alone), abs=1e-4)
     assert together.sum(axis=1) == pytest.approx(1)
+
+
+def test_features_read_back_from_disk_in_any_order(tmp_path):
+    front_end, random = FrontEnd(8000), np.random.default_rng(0)
+    features = front_end([0.03 * random.standard_normal(size) for size in (40_000, 200_000)])
+    files = FeatureFiles(tmp_path, front_end.channels)
+    files.create()
+    files.write(np.array([5, 0]), features)
+    read = files.read(np.array([0, 5]))
+    assert read.frames.tolist() == [LEVEL_FRAMES, features.frames[0]]
+    np.testing.assert_array_equal(read.detail, features.detail[::-1].astype(np.float16))
+    np.testing.assert_array_equal(
+        read.levels, features.levels[::-1, :LEVEL_FRAMES].astype(np.float16)
+    )
 
 
 def test_a_model_is_a_record_and_weights_and_damage_is_noticed(model_folder, tmp_path):

@@ -13,9 +13,11 @@ from scipy.spatial.distance import cdist
 from clarity_kit.core.errors import InputError
 from clarity_kit.core.listener import Audiogram, Listener
 from clarity_kit.data.audio import read_audio, write_audio
+from clarity_kit.data.dataset import load_dataset
 from clarity_kit.data.listeners import write_listeners
 from clarity_kit.data.tables import read_table
-from clarity_kit.listening.matching import nearest_listener
+from clarity_kit.listening.matching import nearest_listeners
+from clarity_kit.listening.music import create_music_study
 from clarity_kit.listening.results import read_progress
 from tests.listening.support import (
     FREQUENCIES,
@@ -73,6 +75,12 @@ def test_a_whole_song_is_cut_to_its_middle(music_study, tmp_path):
     assert not excerpt[:, [0, -1]].any()
 
 
+def test_one_submission_needs_no_list(music, tmp_path):
+    dataset = load_dataset(music / "data")
+    create_music_study(str(music / "E001"), dataset, tmp_path / "study", jobs=1)
+    assert set(read_progress(tmp_path / "study")["total"]) == {len(SONGS)}
+
+
 def test_practice_songs_are_never_rated(music_study):
     folder, _ = music_study(practice_songs=["Waltz"])
     assert [song for _, song in order(folder, "L1", is_practice=True)] == ["Waltz"] * 3
@@ -86,7 +94,7 @@ def test_the_nearest_audiogram_is_scipys(rows):
         for at, row in enumerate(rows, start=-1)
     )
     distances = cdist(rows[:1], rows[1:])[0]
-    match = nearest_listener(participant, candidates)
+    [match] = nearest_listeners([participant], candidates)
     assert match.distance_db == pytest.approx(distances.min(), abs=0.005)
     assert distances[int(match.audio_listener)] == pytest.approx(distances.min(), abs=0.01)
 
@@ -110,7 +118,7 @@ def test_a_participant_with_no_audio_gets_the_nearest_and_that_is_recorded(own_m
 
 def test_of_equal_audiograms_a_participant_gets_their_own():
     twins = [flat_listener(name, 30, 30) for name in "AB"]
-    assert nearest_listener(twins[1], twins).audio_listener == "B"
+    assert [match.audio_listener for match in nearest_listeners(twins, twins)] == ["A", "B"]
 
 
 def test_a_study_is_private_and_never_written_over(music, music_study):

@@ -12,6 +12,7 @@ from clarity_kit.core.errors import InputError
 from clarity_kit.data.files import PathLike, existing_file
 from clarity_kit.data.names import checked_name
 from clarity_kit.data.records import RECORD_FILE, Record, read_record, write_record
+from clarity_kit.data.submission.problems import describe_fault
 from clarity_kit.data.tables import read_table, write_table
 from clarity_kit.esr.clips import loose_name
 from clarity_kit.esr.measures.responses import UNANSWERED
@@ -101,11 +102,10 @@ def read_entry(path: PathLike, task: Task | PublicTask) -> Entry:
     return Entry(_name(path), record, responses, _problems(rows, task.item_names))
 
 
-def describe_problems(problems: pd.DataFrame) -> str:
+def describe_faults(problems: pd.DataFrame) -> str:
     """Return each kind of fault with its count, its remedy and its first few cases."""
     return "\n".join(
-        f"{fault} ({len(details)}). {_REMEDIES[str(fault)]}\n  "
-        + "\n  ".join(details[:_EXAMPLES_SHOWN])
+        describe_fault(str(fault), _REMEDIES[str(fault)], details.tolist(), most=_EXAMPLES_SHOWN)
         for fault, details in problems.groupby("fault", sort=False)["detail"]
     )
 

@@ -14,14 +14,13 @@ from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError
 from clarity_kit.data.files import PathLike, fingerprint
 from clarity_kit.data.models import StrictModel, validated
+from clarity_kit.data.recipe_inputs import recipe_code_digest, recipe_inputs_digest
 from clarity_kit.data.recipes import (
     RECIPE_FILE,
     describe_exception,
     find_recipe,
     load_function,
-    named_files_digest,
     read_recipe_file,
-    recipe_code_digest,
 )
 from clarity_kit.data.settings import compose_values
 from clarity_kit.esr.clips import SAMPLE_RATE
@@ -55,7 +54,7 @@ class Recipe:
         """Changes with the code, the settings, the files that they name, and those beside them."""
         folder, function = self.folder, str(self.function)
         beside = {path.name: path.stat().st_mtime_ns for path in folder.iterdir() if path.is_file()}
-        named = named_files_digest(folder, function, self.settings)
+        named = recipe_inputs_digest(folder, function, self.settings)
         return fingerprint(recipe_code_digest(folder, function), self.settings, named, beside)
 
 

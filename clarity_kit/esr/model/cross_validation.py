@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import safetensors.torch
 import torch
-from numpy.lib.format import open_memmap
 
 from clarity_kit.core.seeds import seed_for
 from clarity_kit.core.version import __version__
@@ -17,6 +16,7 @@ from clarity_kit.data.records import write_record
 from clarity_kit.esr.clips import is_synthetic
 from clarity_kit.esr.listeners.simulation import SIMULATED_TRIALS_FILE
 from clarity_kit.esr.model.corpus import Corpus
+from clarity_kit.esr.model.feature_files import FeatureFiles
 from clarity_kit.esr.model.network import Network
 from clarity_kit.esr.model.optimisation import ONSET_EPOCHS, Fold, fit
 from clarity_kit.esr.model.record import ModelRecord
@@ -27,7 +27,7 @@ from clarity_kit.esr.model.saved import (
     write_weights,
 )
 from clarity_kit.esr.settings import Settings
-from clarity_kit.esr.spectrogram import DETAIL_FRAMES, LEVEL_FRAMES, Features, FrontEnd
+from clarity_kit.esr.spectrogram import FrontEnd
 from clarity_kit.esr.stimuli import Share, batches
 from clarity_kit.esr.workspace import Workspace
 from clarity_kit.runner import Checkpoints, Execution, Tick, claim_folder
@@ -43,9 +43,7 @@ def train_on(
         workspace = Workspace(out, scratch, execution)
         folds = range(settings.training.folds)
         if waiting := [fold for fold in folds if job.finished_loss(fold) is None]:
-            job.allocate_features(workspace)
-            shares = corpus.stimuli.shares(corpus.stimuli.items())
-            workspace.run_shares(job.analyse, shares, "Analysing mixtures")
+            job.analyse_all(workspace)
             steps = len(waiting) * (settings.training.epochs + ONSET_EPOCHS)
             workspace.run(job.train, waiting, f"Training on {corpus.teacher}", steps=steps)
         job.save_model()
@@ -66,23 +64,18 @@ class _Job:
     def front_end(self) -> FrontEnd:
         return FrontEnd(float(self.settings.bands.edges_hz[-1]))
 
-    def allocate_features(self, workspace: Workspace) -> None:
-        count, channels = len(self.corpus.labels), self.front_end.channels
-        size_bytes = 2 * count * (LEVEL_FRAMES + DETAIL_FRAMES) * channels
-        workspace.check_room(size_bytes, remedy="lower training.mixtures")
-        for name, frames in (("levels", LEVEL_FRAMES), ("detail", DETAIL_FRAMES)):
-            open_memmap(self.scratch / f"{name}.npy", "w+", np.float16, (count, frames, channels))
-        open_memmap(self.scratch / "frames.npy", "w+", np.intp, (count,))
+    @property
+    def features(self) -> FeatureFiles:
+        return FeatureFiles(self.scratch, self.front_end.channels)
 
-    def analyse(self, share: Share, tick: Tick) -> None:
-        stored, front_end = self._features(), self.front_end
-        for rows, waveforms in zip(batches(share.positions), share.waveforms(), strict=True):
-            features = front_end(waveforms)
-            levels = features.levels[:, :LEVEL_FRAMES]
-            stored.levels[rows, : levels.shape[1]] = _halved(levels)
-            stored.detail[rows] = _halved(features.detail)
-            stored.frames[rows] = np.minimum(features.frames, LEVEL_FRAMES)
-            tick()
+    def analyse_all(self, workspace: Workspace) -> None:
+        stimuli, size_bytes = (
+            self.corpus.stimuli,
+            len(self.corpus.labels) * self.features.mixture_bytes,
+        )
+        workspace.check_room(size_bytes, remedy="lower training.mixtures")
+        self.features.create()
+        workspace.run_shares(self._analyse, stimuli.shares(stimuli.items()), "Analysing mixtures")
 
     def train(self, number: int, tick: Tick) -> None:
         corpus, training = self.corpus, self.settings.training
@@ -96,7 +89,7 @@ class _Job:
         with _reproducible(seed_for(self.settings.seed_or_zero, corpus.teacher, number)):
             network = Network(self.front_end.channels, training.channels, len(corpus.classes))
             network.to(self.device)
-            loss = fit(network, self._features(), fold, epochs=training.epochs, tick=tick)
+            loss = fit(network, self.features, fold, epochs=training.epochs, tick=tick)
         write_weights(self._fold_file(number), network.state_dict(prefix=f"{number}."))
         Checkpoints(self.out).save([str(number)], loss, key=self._key(number))
 
@@ -124,9 +117,11 @@ class _Job:
         )
         write_record(self.out, record)
 
-    def _features(self) -> Features:
-        names = ("levels", "detail", "frames")
-        return Features(*(np.load(self.scratch / f"{name}.npy", mmap_mode="r+") for name in names))
+    def _analyse(self, share: Share, tick: Tick) -> None:
+        features, front_end = self.features, self.front_end
+        for rows, waveforms in zip(batches(share.positions), share.waveforms(), strict=True):
+            features.write(rows, front_end(waveforms))
+            tick()
 
     def _fold_file(self, number: int) -> Path:
         return self.out / STATE_FOLDER / f"fold-{number}.safetensors"
@@ -137,11 +132,6 @@ class _Job:
         method = (asdict(settings.training), settings.seed_or_zero, __version__)
         weights = file_digest(self._fold_file(number))
         return fingerprint(corpus.stimuli.fingerprint, labels, method, weights)
-
-
-def _halved(values: np.ndarray) -> np.ndarray:
-    """Convert to float16, which torch does many times faster than NumPy."""
-    return torch.from_numpy(values).half().numpy()
 
 
 @contextmanager

@@ -1,9 +1,10 @@
 """The one architecture: two branches on a shared front end, whose logits are added."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from clarity_kit.esr.spectrogram import DETAIL_FRAMES
+from clarity_kit.esr.spectrogram import DETAIL_FRAMES, Features
 
 # Each convolution's (width, stride, dilation) along time.
 _LAYERS = ((2, 2, 1), (3, 1, 1), (3, 2, 1), (3, 1, 2))
@@ -71,3 +72,14 @@ class Network(nn.Module):
         if self.branch_weights[0] == 0:  # As it often is on a closed set; this is most of the cost.
             return self.onset(detail) * self.branch_weights[1]
         return self.branch_logits(levels, detail, frames) @ self.branch_weights
+
+
+def as_tensors(features: Features, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
+    """Return a network's arguments."""
+    frames = torch.from_numpy(features.frames).to(device)
+    return as_tensor(features.levels, device), as_tensor(features.detail, device), frames
+
+
+def as_tensor(values: np.ndarray, device: torch.device) -> Tensor:
+    """Return values as float32 on a device."""
+    return torch.from_numpy(values).to(device, torch.float32)

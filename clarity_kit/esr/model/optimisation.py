@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from clarity_kit.core.arrays import FloatArray
-from clarity_kit.esr.model.network import Network
-from clarity_kit.esr.spectrogram import Features
+from clarity_kit.esr.model.feature_files import FeatureFiles
+from clarity_kit.esr.model.network import Network, as_tensor, as_tensors
 from clarity_kit.esr.stimuli import BATCH_SIZE, batches
 from clarity_kit.runner import Tick
 
@@ -37,18 +37,18 @@ class Fold:
     is_varied: bool
 
 
-def fit(network: Network, features: Features, fold: Fold, *, epochs: int, tick: Tick) -> float:
+def fit(network: Network, features: FeatureFiles, fold: Fold, *, epochs: int, tick: Tick) -> float:
     """Train a network where it lies, ticking each epoch. Return its validation cross-entropy."""
     device = network.branch_weights.device
-    targets = _tensor(fold.targets, device)
+    targets = as_tensor(fold.targets, device)
 
     def texture_logits(rows: np.ndarray) -> Tensor:
-        levels = _tensor(_crops(features, rows, is_varied=fold.is_varied), device)
+        levels = as_tensor(_crops(features, rows, is_varied=fold.is_varied), device)
         frames = torch.full((len(rows),), levels.shape[1], device=device)
         return network.texture(_recoloured(levels) if fold.is_varied else levels, frames)
 
     def onset_logits(rows: np.ndarray) -> Tensor:
-        return network.onset(_tensor(features.detail[rows], device))
+        return network.onset(as_tensor(features.detail.read(rows), device))
 
     network.train()
     smoothed = (1 - _LABEL_SMOOTHING) * targets + _LABEL_SMOOTHING / targets.shape[1]
@@ -56,16 +56,6 @@ def fit(network: Network, features: Features, fold: Fold, *, epochs: int, tick: 
     _descend(network.onset, onset_logits, targets, fold.training, ONSET_EPOCHS, 1e-2, tick)
     network.eval()
     return _weigh_branches(network, features, targets, fold.validation)
-
-
-def as_tensors(features: Features, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
-    """Return a network's arguments."""
-    frames = torch.from_numpy(features.frames).to(device)
-    return _tensor(features.levels, device), _tensor(features.detail, device), frames
-
-
-def _tensor(values: np.ndarray, device: torch.device) -> Tensor:
-    return torch.from_numpy(values).to(device, torch.float32)
 
 
 def _descend(
@@ -90,14 +80,14 @@ def _descend(
         tick()
 
 
-def _crops(features: Features, rows: np.ndarray, *, is_varied: bool) -> FloatArray:
+def _crops(features: FeatureFiles, rows: np.ndarray, *, is_varied: bool) -> FloatArray:
     """Cut a random part of one length from each mixture; if varied, at a random pace."""
-    frames = features.frames[rows, None]
+    frames = features.frames.read(rows)[:, None]
     length = min(_CROP_FRAMES, frames.min())
     stretch, start = torch.rand(2, len(rows), 1).numpy()
     pace = np.minimum(_MAX_STRETCH ** (2 * stretch - 1) if is_varied else 1, frames / length)
     positions = start * (frames - pace * length) + pace * np.arange(length)
-    return features.levels[rows[:, None], positions.astype(np.intp)]
+    return features.levels.read(rows)[np.arange(len(rows))[:, None], positions.astype(np.intp)]
 
 
 def _recoloured(levels: Tensor) -> Tensor:
@@ -113,13 +103,10 @@ def _recoloured(levels: Tensor) -> Tensor:
 
 @torch.no_grad()
 def _weigh_branches(
-    network: Network, features: Features, targets: Tensor, rows: NDArray[np.intp]
+    network: Network, features: FeatureFiles, targets: Tensor, rows: NDArray[np.intp]
 ) -> float:
     """Choose the branches' weights, from a grid, that best predict the validation fold."""
-    parts = (
-        Features(features.levels[batch], features.detail[batch], features.frames[batch])
-        for batch in batches(rows)
-    )
+    parts = map(features.read, batches(rows))
     logits = torch.cat([network.branch_logits(*as_tensors(part, targets.device)) for part in parts])
     steps = torch.linspace(0, 2, 21, device=targets.device)
     grid = torch.cartesian_prod(steps, steps)

@@ -16,8 +16,7 @@ from clarity_kit.core.errors import InputError
 from clarity_kit.data.files import PathLike, existing_file, file_digest, write_bytes
 from clarity_kit.data.records import read_record
 from clarity_kit.esr.clips import SAMPLE_RATE
-from clarity_kit.esr.model.network import Network
-from clarity_kit.esr.model.optimisation import as_tensors
+from clarity_kit.esr.model.network import Network, as_tensors
 from clarity_kit.esr.model.record import ModelRecord
 from clarity_kit.esr.spectrogram import Features, FrontEnd
 

@@ -12,9 +12,8 @@ import pandas as pd
 from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError
 from clarity_kit.core.seeds import seed_for
-from clarity_kit.data.files import PathLike
+from clarity_kit.data.files import PathLike, as_paths
 from clarity_kit.data.names import check_distinct
-from clarity_kit.esr.clips import as_paths
 from clarity_kit.esr.entry.predictions import Entry, read_entry
 from clarity_kit.esr.listeners.trials import listeners_name, read_trials, within_classes
 from clarity_kit.esr.measures.importance import (

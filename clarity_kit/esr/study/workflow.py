@@ -7,10 +7,10 @@ from pathlib import Path
 import pandas as pd
 
 from clarity_kit.core.errors import InputError
-from clarity_kit.data.files import PathLike
+from clarity_kit.data.files import PathLike, as_paths
 from clarity_kit.data.records import write_record
 from clarity_kit.esr.bands import masker_spectrum_db
-from clarity_kit.esr.clips import Clip, as_paths, classes_of, is_synthetic, read_sounds, read_speech
+from clarity_kit.esr.clips import Clip, classes_of, is_synthetic, read_sounds, read_speech
 from clarity_kit.esr.listeners.simulation import SIMULATED_TRIALS_FILE, simulate_trials
 from clarity_kit.esr.listeners.trials import (
     read_trials,

@@ -13,7 +13,7 @@ import pandas as pd
 
 from clarity_kit.core.errors import InputError, unknown_name
 from clarity_kit.data.audio import write_audio
-from clarity_kit.data.files import PathLike, fingerprint, write_bytes
+from clarity_kit.data.files import PathLike, as_paths, fingerprint, write_bytes
 from clarity_kit.data.names import check_distinct, normal_name
 from clarity_kit.data.records import read_record, record_kind, write_record
 from clarity_kit.data.tables import write_table
@@ -21,7 +21,6 @@ from clarity_kit.esr.bands import masker_spectrum_db
 from clarity_kit.esr.clips import (
     SAMPLE_RATE,
     Clip,
-    as_paths,
     classes_of,
     is_synthetic,
     pooled,
