@@ -58,6 +58,18 @@ def test_the_engines_agree(frame, formula, rows):
     assert native.performance() == pytest.approx(in_r.performance(), abs=1e-3)
 
 
+@pytest.mark.usefixtures("_r")
+def test_glmmtmb_ignores_units_and_the_working_folder(frame, monkeypatch, tmp_path):
+    (tmp_path / ".Rprofile").write_text("logLik <- function(...) 42\n")
+    monkeypatch.chdir(tmp_path)
+    formula = "y ~ Team + remix_score + (1 + x | listener) + (1 | Song)"
+    frame[["x", "remix_score"]] *= [1e4, 1e-8]
+    native, in_r = (fit_ordered_beta(formula, frame, engine=name) for name in ("native", "glmmtmb"))
+    assert native.log_likelihood == pytest.approx(in_r.log_likelihood, abs=1e-5)
+    assert_allclose(native.coefficients[["estimate", "se"]], in_r.coefficients.iloc[:, :2], 1e-3)
+    assert_allclose(native.random_effects.sd, in_r.random_effects.sd, rtol=1e-3)
+
+
 def test_glmmtmb_without_r_says_what_to_install(frame, monkeypatch, tmp_path):
     monkeypatch.setenv("R_HOME", str(tmp_path))
     with pytest.raises(ClarityKitError, match=r"clarity-kit\[r\]"):

@@ -1,7 +1,5 @@
 # Fit an ordered beta model from matrices. `groups` and `values` have an entry for each random term.
-if (!requireNamespace("glmmTMB", quietly = TRUE) || packageVersion("glmmTMB") < "1.1.8") {
-  stop("glmmTMB is missing or too old", call. = FALSE)
-}
+loadNamespace("glmmTMB", versionCheck = list(op = ">=", version = "1.1.8"))
 
 function(response, cells, cell_of_row, groups, values, cuts, ends_used) {
   data <- data.frame(y = response)
@@ -17,7 +15,9 @@ function(response, cells, cell_of_row, groups, values, cuts, ends_used) {
       family = glmmTMB::ordbeta(),
       start = list(psi = cuts),
       map = list(psi = factor(ifelse(ends_used == 1, 1:2, NA))),
-      control = glmmTMB::glmmTMBControl(optCtrl = list(iter.max = 1000, eval.max = 1000))
+      control = glmmTMB::glmmTMBControl(
+        optCtrl = list(iter.max = 1000, eval.max = 1000), rank_check = "skip"
+      )
     )),
     error = conditionMessage
   )
