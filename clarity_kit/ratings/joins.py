@@ -1,8 +1,9 @@
-"""Adding audiograms, scores and features to a panel. Names are matched in any letter case."""
+"""Adding audiograms, scores and features to a panel."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import pandas as pd
 
@@ -15,13 +16,14 @@ from clarity_kit.data.tables import Table, read_table
 if TYPE_CHECKING:
     from clarity_kit.ratings.panel import Panel
 
+_Value = TypeVar("_Value")
+
 
 def join_audiograms(panel: "Panel", path: PathLike) -> None:
     """Let audiograms decide severity. A listener who has none keeps what the ratings say."""
     known, frame = read_listeners(path), panel.frame
-    by_key = {name.casefold(): listener for name, listener in known.items()}
-    names = [name for name in frame["listener"].unique() if name.casefold() in by_key]
-    panel.listeners = {name: by_key[name.casefold()] for name in names}
+    panel.listeners = _matched(frame["listener"].unique(), known)
+    names = list(panel.listeners)
     measured = frame["listener"].map({name: panel.listeners[name].severity for name in names})
     if not names or ("severity" not in frame and measured.isna().any()):
         name = frame["listener"][measured.isna()].iloc[0]
@@ -44,7 +46,7 @@ def join_results(panel: "Panel", results: Path, features: Sequence[str]) -> None
     folders = _result_folders(results, list(frame["system"].unique()))
     values = pd.concat({name: _system_results(path, features) for name, path in folders.items()})
     heard = frame.get("audio_listener", frame["listener"]).fillna(frame["listener"])
-    keys = pd.MultiIndex.from_arrays([frame["system"], *_folded(frame["song"], heard)])
+    keys = pd.MultiIndex.from_arrays([frame["system"], *_keys(frame["song"], heard)])
     if not (is_matched := keys.isin(values.index)).any():
         raise InputError(
             f"{results} has no score for any song and listener in {panel.path}, such as "
@@ -54,7 +56,8 @@ def join_results(panel: "Panel", results: Path, features: Sequence[str]) -> None
     joined = values.reindex(keys).set_axis(frame.index).dropna(axis=1, how="all")
     panel.frame = frame.drop(columns=joined.columns, errors="ignore").join(joined)
     panel.notes.append(
-        f"Rows that were matched to results: {is_matched.sum():,} of {len(frame):,}."
+        f"Rows that were matched to results: {is_matched.sum():,} of {len(frame):,}. "
+        f"Taken from there: {', '.join(joined.columns) or 'nothing'}."
     )
     if unmatched := sorted(set(frame["system"]) - set(frame["system"][is_matched])):
         panel.notes.append(
@@ -67,11 +70,9 @@ def _result_folders(results: Path, systems: Sequence[str]) -> dict[str, Path]:
     folders = {normal_name(path.parent.name): path.parent for path in results.glob("*/scores.csv")}
     if not folders:
         raise InputError(f"{results} has no */scores.csv. Give the folder that `score` wrote.")
-    by_key = {name.casefold(): folder for name, folder in folders.items()}
-    rated = {name: by_key[name.casefold()] for name in systems if name.casefold() in by_key}
-    if not rated:
+    if not (rated := _matched(systems, folders)):
         raise InputError(f"{results}: {unknown_name('system', systems[0], folders)}")
-    return {name: folders.get(name, folder) for name, folder in rated.items()}
+    return rated
 
 
 def _system_results(folder: Path, features: Sequence[str]) -> pd.DataFrame:
@@ -84,7 +85,10 @@ def _system_results(folder: Path, features: Sequence[str]) -> pd.DataFrame:
 
 
 def _by_song_and_listener(table: Table, columns: dict[str, str]) -> pd.DataFrame:
-    keys = pd.MultiIndex.from_arrays(_folded(table.text("song"), table.text("listener")))
+    songs, listeners = table.text("song"), table.text("listener")
+    for line in songs.index[songs.isna() | listeners.isna()]:
+        raise InputError(f"{table.path}, line {line}: a song or listener is blank. Score it again.")
+    keys = pd.MultiIndex.from_arrays(_keys(songs, listeners))
     for song, listener in keys[keys.duplicated()]:
         raise InputError(f"{table.path} has {song!r} for {listener!r} twice. Score it again.")
     return pd.DataFrame(
@@ -92,5 +96,16 @@ def _by_song_and_listener(table: Table, columns: dict[str, str]) -> pd.DataFrame
     )
 
 
-def _folded(*columns: pd.Series) -> list[pd.Series]:
-    return [column.str.casefold() for column in columns]
+def _key(name: str) -> str:
+    """Names match in any letter case, and 101.0 is 101, which programs write for each other."""
+    return re.sub(r"^(\d+)\.0+$", r"\1", name).casefold()
+
+
+def _keys(*columns: pd.Series) -> list[pd.Series]:
+    return [column.map({n: _key(n) for n in column.dropna().unique()}) for column in columns]
+
+
+def _matched(names: Iterable[str], known: Mapping[str, _Value]) -> dict[str, _Value]:
+    """Return the value for each name that has one. An exact name wins."""
+    by_key = {_key(name): value for name, value in known.items()}
+    return {name: known.get(name, by_key[_key(name)]) for name in names if _key(name) in by_key}

@@ -15,6 +15,7 @@ from clarity_kit.ratings.ratings_file import RatingsFile
 
 MAX_SYSTEMS = 100
 MAX_SEVERITY_GROUPS = 8
+_RARE_SHARE = 0.05
 _REQUIRED = ("quality", "listener", "system")
 
 
@@ -60,6 +61,7 @@ def read_panel(
     )
     _drop_blanks(panel)
     _count_repeats(panel)
+    _note_rare_systems(panel)
     if listeners is not None:
         join_audiograms(panel, listeners)
     if results is not None:
@@ -69,6 +71,11 @@ def read_panel(
 
 
 def _drop_blanks(panel: Panel) -> None:
+    for role in filter(lambda role: panel.frame[role].isna().all(), _REQUIRED):
+        raise InputError(
+            f"{panel.path}: the column {panel.columns[role]!r} is empty. Fill it in, or give "
+            f"another with {how_to_name(role)}."
+        )
     frame = panel.frame.dropna(subset=["listener", "system"]).dropna(axis=1, how="all")
     if "quality" not in frame:
         raise InputError(f"{panel.path} has no row with a listener, a system and a quality rating.")
@@ -86,6 +93,15 @@ def _count_repeats(panel: Panel) -> None:
         panel.notes.append(
             f"Rows that repeat a listener, song and system: {repeats:,}. Each counts as a rating, "
             "so remove any that are copies."
+        )
+
+
+def _note_rare_systems(panel: Panel) -> None:
+    """A slip in typing a name makes a system of its own."""
+    counts = panel.frame["system"].value_counts()
+    if rare := sorted(counts.index[counts < _RARE_SHARE * counts.max()]):
+        panel.notes.append(
+            f"Systems with very few ratings: {', '.join(map(repr, rare))}. Check their spelling."
         )
 
 

@@ -132,6 +132,17 @@ def test_rows_pasted_twice_are_counted(panel, saved):
     assert "repeat a listener, song and system: 30" in note
 
 
+def test_a_mistyped_system_is_pointed_out(panel, saved):
+    panel.loc[0, "Team"] = "sytsem_a"
+    [note] = read_panel(saved(panel)).notes
+    assert "very few ratings: 'sytsem_a'" in note
+
+
+def test_an_empty_column_is_named(panel, saved):
+    with pytest.raises(InputError, match="'Team' is empty"):
+        read_panel(saved(panel.assign(Team="")))
+
+
 def test_slips_are_refused_with_their_place(panel, saved):
     panel = panel.astype(object)
     panel.loc[3, "Loud"], panel.loc[5, "Severity"] = "-1o.5", "Moderate"
@@ -173,6 +184,19 @@ def test_results_join_in_any_letter_case_and_name_what_they_lack(panel, saved, t
     joined = read_panel(saved(panel.iloc[:, :10]), results=tmp_path / "results")
     assert_allclose(joined.frame.haaqi, panel.remix_score.where(panel.Team != "system_d"))
     assert joined.notes[-1].endswith("no HAAQI or features: system_d.")
+
+
+def test_results_join_on_numbers_written_with_a_point(panel, saved, tmp_path):
+    panel = panel.assign(participant_id=pd.factorize(panel.participant_id)[0]).query(
+        "Team < 'system_b'"
+    )
+    scores = panel.assign(song=panel.Song, listener=panel.participant_id * 1.0).iloc[:, 10:]
+    saved(scores, "results/system_a/scores.csv")
+    ratings = saved(panel.iloc[:, :10])
+    assert_allclose(read(ratings, results=tmp_path / "results").haaqi, panel.remix_score)
+    saved(scores.assign(song=""), "results/system_a/scores.csv")
+    with pytest.raises(InputError, match="line 2: a song or listener is blank"):
+        read(ratings, results=tmp_path / "results")
 
 
 def test_audiograms_decide_severity(panel, saved):
