@@ -3,11 +3,9 @@
 import importlib.metadata
 import importlib.resources
 import importlib.util
-import os
-import re
 import sys
 import traceback
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,20 +13,16 @@ from typing import Any
 from clarity_kit.core.errors import InputError, unknown_name
 from clarity_kit.data.bundled import bundled_folder
 from clarity_kit.data.files import (
-    STATE_FOLDER,
     PathLike,
     existing_file,
-    file_digest,
     fingerprint,
     read_text,
 )
+from clarity_kit.data.recipe_inputs import RECIPE_FILE, recipe_code_digest
 from clarity_kit.data.settings import parse_values
 
-RECIPE_FILE = "recipe.yaml"
 ENTRY_POINT_GROUP = "clarity_kit.recipes"
 MUSIC_TRACK = "music"
-_LOG_SUFFIXES = (".log", ".txt", "")  # A step more likely writes these than reads them.
-_FOREIGN_MARKERS = {STATE_FOLDER, "pyvenv.cfg", "conda-meta"}
 
 
 def bundled_recipes() -> dict[str, Path]:
@@ -69,43 +63,6 @@ def read_recipe_file(folder: Path) -> dict[str, Any]:
     """Return a recipe's YAML as plain data, with the `track` that it is for."""
     path = folder / RECIPE_FILE
     return {"track": MUSIC_TRACK} | parse_values(read_text(path), source=path)
-
-
-def recipe_code_digest(folder: Path, reference: str = RECIPE_FILE) -> str:
-    """Return a digest of the Python files under a recipe's folder, and around `file.py:name`."""
-    files = _files_around(folder, reference)
-    return _digest_of(folder, (path for path in files if path.suffix == ".py"))
-
-
-def named_files_digest(folder: Path, reference: str, settings: Any) -> str:
-    """Return a digest of the files, such as weights, that a recipe's code or settings quote."""
-    files = _files_around(folder, reference)
-    code = (path.read_text("utf-8", "replace") for path in files if path.suffix == ".py")
-    quoted = re.findall(r"""["']([^"'\n]+)(?=["'])""", "\n".join([*code, repr(settings)]))
-    named = {Path(text) for text in set(quoted) if Path(text).suffix not in _LOG_SUFFIXES}
-    names = {path.name for path in named}
-    found = named | {path for path in files if path.name in names}
-    return _digest_of(folder, (path for path in found if path.name != RECIPE_FILE))
-
-
-def _files_around(folder: Path, reference: str) -> set[Path]:
-    """Return the files under both folders, short of hidden ones, environments and our output."""
-    files, visited = set(), set()
-    for root in (folder, (folder / reference.partition(":")[0]).parent):
-        for parent, folders, names in os.walk(root, followlinks=True):
-            is_foreign = Path(parent) != root and _FOREIGN_MARKERS & {*folders, *names}
-            if is_foreign or (real := Path(parent).resolve()) in visited:
-                folders.clear()
-                continue
-            visited.add(real)
-            folders[:] = sorted(name for name in folders if name[0] != ".")
-            files |= {Path(parent, name) for name in names if name[0] != "."}
-    return files
-
-
-def _digest_of(folder: Path, files: Iterable[Path]) -> str:
-    present = filter(os.path.isfile, files)  # Unlike Path.is_file, it takes any text.
-    return fingerprint({os.path.relpath(path, folder): file_digest(path) for path in present})
 
 
 def describe_exception(error: BaseException, folder: Path) -> str:

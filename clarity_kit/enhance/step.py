@@ -13,12 +13,8 @@ from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError, unknown_name
 from clarity_kit.core.listener import Listener
 from clarity_kit.core.seeds import seed_for
-from clarity_kit.data.recipes import (
-    describe_exception,
-    load_function,
-    named_files_digest,
-    recipe_code_digest,
-)
+from clarity_kit.data.recipe_inputs import recipe_code_digest, recipe_inputs_digest
+from clarity_kit.data.recipes import describe_exception, load_function
 from clarity_kit.enhance.parameters import SIGNALS, SUPPLIED, identity_of
 from clarity_kit.enhance.steps import STEPS
 from clarity_kit.enhance.steps.filters import Filter, nalr_design
@@ -50,6 +46,13 @@ class Code:
     def function(self) -> Callable[..., Any]:
         """The function itself."""
         return _function_of(self)
+
+    def inputs_digest(self, settings: Mapping[str, Any]) -> str | None:
+        """Return a digest of the libraries and files that a recipe's own function uses."""
+        if self.is_built_in:
+            return None
+        _function_of(self)
+        return recipe_inputs_digest(self.folder, self.reference, settings)
 
 
 @functools.cache
@@ -100,9 +103,9 @@ class Step:
         return self._names[:1] == ["stems"]
 
     def identity(self) -> list[Any]:
-        """Return plain data that changes with the step's code, settings and files."""
+        """Return plain data that changes with the step's code, settings, libraries and files."""
         code, options = self.code, [self.place, str(self.context_seconds), self.remix_only]
-        files = code.digest and named_files_digest(code.folder, code.reference, self.arguments)
+        files = code.inputs_digest(self.arguments)
         return [code.reference, code.digest, files, *options, identity_of(self.arguments)]
 
     def __call__(self, signal: Any, item: Item) -> Any:

@@ -1,6 +1,6 @@
 """An entrant's recipe: one function from a batch of waveforms to class probabilities."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -22,7 +22,7 @@ from clarity_kit.data.recipes import (
     load_function,
     read_recipe_file,
 )
-from clarity_kit.data.settings import compose_values
+from clarity_kit.data.settings import Overrides, as_overrides, compose_values
 from clarity_kit.esr.clips import SAMPLE_RATE
 
 TRACK = "esr"
@@ -53,12 +53,13 @@ class Recipe:
     def key(self) -> str:
         """Changes with the code, the settings, the files that they name, and those beside them."""
         folder, function = self.folder, str(self.function)
+        load_function(folder, function)  # Its file may add to the path that its libraries are on.
         beside = {path.name: path.stat().st_mtime_ns for path in folder.iterdir() if path.is_file()}
         named = recipe_inputs_digest(folder, function, self.settings)
         return fingerprint(recipe_code_digest(folder, function), self.settings, named, beside)
 
 
-def load_recipe(name_or_folder: PathLike, overrides: Sequence[str] = ()) -> Recipe:
+def load_recipe(name_or_folder: PathLike, overrides: Overrides = ()) -> Recipe:
     """Read a recipe, and apply `key=value` overrides to its settings. None of its code runs."""
     folder = find_recipe(name_or_folder)
     content, source = read_recipe_file(folder), folder / RECIPE_FILE
@@ -70,7 +71,7 @@ def load_recipe(name_or_folder: PathLike, overrides: Sequence[str] = ()) -> Reci
     file = validated(_RecipeFile, content, source=source)
     if (file.function is None) == (file.train_on is None):
         raise InputError(f"{source} needs either `function: file.py:name` or `train_on`. Give one.")
-    settings = compose_values(dict.fromkeys(file.required) | file.settings, overrides)
+    settings = compose_values(dict.fromkeys(file.required) | file.settings, as_overrides(overrides))
     if unset := [name for name in file.required if settings[name] is None]:
         arguments = " ".join(f"{name}=..." for name in unset)
         raise InputError(f"The recipe {folder.name} needs more settings. Add {arguments}")
