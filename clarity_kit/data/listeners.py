@@ -1,6 +1,7 @@
 """Listeners from CAD1's JSON, or from a table with a row for each ear."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,15 @@ from clarity_kit.data.files import PathLike, read_json, write_json
 from clarity_kit.data.names import check_distinct, checked_name, normal_name
 from clarity_kit.data.tables import Table, read_table
 
-_NAME_COLUMNS = ("listener", "name", "listener_id", "participant_id", "participant", "id")
+# Identifiers come before `name`, which may be a patient's own and would go into file names.
+_ID_COLUMNS = [f"{who}_id" for who in ("listener", "participant", "patient", "subject")]
+_NAME_COLUMNS = ("listener", *_ID_COLUMNS, "id", "participant", "subject", "patient", "name")
 _EAR_COLUMNS = ("ear", "side")
-_EAR_NAMES = {"l": "left", "left": "left", "r": "right", "right": "right"}
+_EAR_NAMES = {name: ear for ear in EARS for name in (ear, ear[0], f"{ear} ear", f"{ear[0]}e")}
+_LEVEL_REMEDY = (
+    "Type the threshold in dB HL. For no response, type the highest level that was tested; "
+    "an empty cell means not measured."
+)
 _JSON_LEVELS = {"left": "audiogram_levels_l", "right": "audiogram_levels_r"}
 _FREQUENCY = re.compile(
     r"(\d+(?:[.,\s]\d+)?(?:e\+?\d+)?)\s*(k)?\s*(?:hz)?(?:\s*\(?db(?: ?hl)?\)?)?"
@@ -79,22 +86,35 @@ def _from_json_entry(path: Path, key: str, entry: Any) -> Listener:
 
 def _from_table(table: Table) -> list[Listener]:
     frequencies = _frequency_columns(table)
-    for number in set(table.unheaded) - {1}:  # R and pandas number the rows in the first.
-        raise InputError(
-            f"{table.path}: column {number} has no heading, and may hold thresholds. "
-            "Give it its frequency, or another name to have it ignored."
-        )
-    levels = pd.DataFrame({column: table.numbers(column) for column in frequencies})
+    _check_alignment(table, frequencies)
+    levels = pd.DataFrame({each: table.numbers(each, remedy=_LEVEL_REMEDY) for each in frequencies})
     ears: dict[str, dict[str, Audiogram]] = {}
     for line, name, ear in _row_labels(table):
         place = f"{table.path}, line {line}, listener {name!r}"
         if ear in ears.setdefault(name, {}):
-            raise InputError(f"{place}: this is a second {ear} ear. Give each listener one name.")
+            raise InputError(
+                f"{place}: this is a second {ear} ear. Keep one row for each ear, by air "
+                "conduction, and give each listener a name of their own."
+            )
         ears[name][ear] = _audiogram(place, list(frequencies.values()), levels.loc[line])
     for name, audiograms in ears.items():
         for ear in set(EARS) - set(audiograms):
             raise InputError(f"{table.path}: the listener {name!r} has no {ear} ear. Add its row.")
     return [Listener(name, **audiograms) for name, audiograms in ears.items()]
+
+
+def _check_alignment(table: Table, frequencies: Iterable[str]) -> None:
+    """Refuse a table in which a threshold may be lost, or be under another's frequency."""
+    for number in set(table.unheaded) - {1}:  # R and pandas number the rows in the first.
+        raise InputError(
+            f"{table.path}: column {number} has no heading, and may hold thresholds. "
+            "Give it its frequency, or another name to have it ignored."
+        )
+    for column in filter(table.unreached.__contains__, frequencies):
+        raise InputError(
+            f"{table.path}, line {table.unreached[column]}: the row ends before the column "
+            f"{column!r}. Give an empty cell for each frequency not measured, and remove any notes."
+        )
 
 
 def _row_labels(table: Table) -> list[tuple[Any, str, str]]:
@@ -104,7 +124,11 @@ def _row_labels(table: Table) -> list[tuple[Any, str, str]]:
     for (line, name), ear in zip(names.items(), _first_column(table, _EAR_COLUMNS), strict=True):
         place = f"{table.path}, line {line}"
         if pd.isna(name) or str(ear).casefold() not in _EAR_NAMES:
-            raise InputError(f"{place}: each row needs a listener, and an ear: left or right.")
+            found = " and ".join("nothing" if pd.isna(x) else repr(x) for x in (name, ear))
+            raise InputError(
+                f"{place}: each row needs a listener and an ear, left or right. This has {found}. "
+                "Correct it or, if it is a note, remove it."
+            )
         name = checked_name(name, kind="listener", source=place)
         labels.append((line, name, _EAR_NAMES[ear.casefold()]))
     return labels
@@ -115,8 +139,8 @@ def _first_column(table: Table, names: tuple[str, ...]) -> pd.Series:
         if table.find(name):
             return table.text(name)
     raise InputError(
-        f"{table.path} has no column named {names[0]!r}. Give a row for each ear, under a "
-        "header such as: listener, ear, 250, 500, 1000, 2000, 4000, 6000."
+        f"{table.path} has no column named {names[0]!r}; it has {list(table.cells)[:10]}. "
+        "Give a row for each ear, under a header such as: listener, ear, 250, 500, 1000, 2000."
     )
 
 

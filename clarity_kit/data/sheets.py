@@ -56,7 +56,7 @@ def _from_workbook(path: Path) -> Sheet:
                 f"{path} has this table on both {fullest!r} and {name!r}. Put it on one sheet."
             )
     if others:
-        logger.info("Reading %r, the fullest sheet of %s.", fullest, path.name)
+        logger.warning("Reading %r, the fullest sheet of %s.", fullest, path.name)
     return sheets[fullest]
 
 

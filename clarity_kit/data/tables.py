@@ -2,10 +2,12 @@
 
 import csv
 import io
+import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain, repeat, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,7 @@ from clarity_kit.data.sheets import Sheet, read_sheet
 MAX_TABLE_BYTES = 300_000_000
 _MISSING = frozenset(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL"])
 _NOT_A_NUMBER = frozenset(["na", "n/a", "nan", "none", "null", "-", "–", "—", "."])
+_NUMBER_REMEDY = "Type a plain number such as 1234.5, or leave it empty."
 _FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
 
 
@@ -30,8 +33,10 @@ class Table:
     path: Path
     cells: pd.DataFrame
     delimiter: str | None
-    unheaded: tuple[int, ...] = ()
+    unheaded: tuple[int, ...]
     """The columns, counted from 1, that are left out for want of a heading though not empty."""
+    unreached: Mapping[str, int]
+    """For each column that some row ends before, the line of one such row."""
 
     def find(self, name: str) -> str | None:
         """Return the column of this name. An exact name wins over another case or spacing."""
@@ -59,30 +64,32 @@ class Table:
         }
         return cells.map(spelling)
 
-    def numbers(self, name: str) -> pd.Series:
+    def numbers(self, name: str, *, remedy: str = _NUMBER_REMEDY) -> pd.Series:
         """Return a column of finite numbers, with NaN where a cell is empty."""
         cells = self.text(name)
-        values = {cell: self._number(cell, cells) for cell in cells.dropna().unique()}
-        return cells.map(values).astype(float)
+        codes, distinct = pd.factorize(cells.to_numpy())
+        values = np.full(len(distinct) + 1, np.nan)  # An empty cell's code is -1.
+        for at, cell in enumerate(distinct):
+            try:
+                values[at] = _number(cell, self.delimiter)
+            except InputError as error:
+                place = f"{self.path}, line {cells.index[codes == at][0]}"
+                raise InputError(
+                    f"{place}: {cell!r} in the column {cells.name!r} {error}. {remedy}"
+                ) from error
+        return pd.Series(values[codes], cells.index, name=cells.name)
 
-    def _number(self, cell: str, column: pd.Series) -> float:
-        if cell.casefold() in _NOT_A_NUMBER:
-            return np.nan
-        if self.delimiter != ";" and re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell):
-            raise self._bad_cell(cell, column, "has a comma that could mark thousands or decimals")
-        try:
-            value = float(cell.replace(",", ".").replace("−", "-").replace("_", " "))
-        except ValueError:
-            value = np.nan
-        if not np.isfinite(value):
-            raise self._bad_cell(cell, column, "is not a number")
-        return value
 
-    def _bad_cell(self, cell: str, column: pd.Series, cause: str) -> InputError:
-        return InputError(
-            f"{self.path}, line {column.index[column == cell][0]}: {cell!r} in the column "
-            f"{column.name!r} {cause}. Type a plain number such as 1234.5, or leave it empty."
-        )
+def _number(cell: str, delimiter: str | None) -> float:
+    if "," in cell and delimiter != ";" and re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell):
+        raise InputError("has a comma that could mark thousands or decimals")
+    try:
+        value = float(cell.replace(",", ".").replace("−", "-").replace("_", " "))
+    except ValueError:
+        value = math.nan
+    if not math.isfinite(value) and cell.casefold() not in _NOT_A_NUMBER:
+        raise InputError("is not a number")
+    return value
 
 
 def read_table(path: PathLike) -> Table:
@@ -92,7 +99,7 @@ def read_table(path: PathLike) -> Table:
     """
     path = existing_file(path, max_bytes=MAX_TABLE_BYTES)
     sheet = read_sheet(path)
-    return Table(path, _cells(path, sheet), sheet.delimiter, _unheaded(sheet))
+    return Table(path, _cells(path, sheet), sheet.delimiter, _unheaded(sheet), _unreached(sheet))
 
 
 def write_rows(path: PathLike, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -145,7 +152,7 @@ def _loose(name: str) -> str:
 def _cells(path: Path, sheet: Sheet) -> pd.DataFrame:
     names, rows = [_read_cell(name) for name in sheet.header], sheet.rows
     for line, cells in rows:
-        if any(cell.strip() for cell in cells[len(names) :]):
+        if "".join(cells[len(names) :]).strip():
             raise InputError(
                 f"{path}, line {line}: the row has more cells than the header. "
                 "Put quotes round any cell that holds the separator."
@@ -153,9 +160,10 @@ def _cells(path: Path, sheet: Sheet) -> pd.DataFrame:
     repeated = [name for name, count in Counter(filter(None, names)).items() if count > 1]
     if repeated:
         raise InputError(f"{path} has two columns named {repeated[0]!r}. Rename one.")
-    raw = pd.DataFrame([cells for _, cells in rows], [line for line, _ in rows], dtype=object)
-    raw = raw.reindex(columns=range(len(names))).fillna("")
-    return pd.DataFrame({name: _read_column(raw[at]) for at, name in enumerate(names) if name})
+    columns = zip_longest(*(cells for _, cells in rows), fillvalue="")
+    padded = zip(names, chain(columns, repeat(("",) * len(rows))), strict=False)
+    read = {name: _read_column(cells) for name, cells in padded if name}
+    return pd.DataFrame(read, [line for line, _ in rows], dtype=object)
 
 
 def _unheaded(sheet: Sheet) -> tuple[int, ...]:
@@ -166,5 +174,11 @@ def _unheaded(sheet: Sheet) -> tuple[int, ...]:
     )
 
 
-def _read_column(cells: pd.Series) -> pd.Series:
-    return cells.map({cell: _read_cell(cell) for cell in cells.unique()}).astype(object)
+def _unreached(sheet: Sheet) -> dict[str, int]:
+    line, shortest = min(sheet.rows, key=lambda row: len(row[1]))
+    return {name: line for name in map(_read_cell, sheet.header[len(shortest) :]) if name}
+
+
+def _read_column(cells: Sequence[str]) -> list[str | None]:
+    read = {cell: _read_cell(cell) for cell in set(cells)}
+    return [read[cell] for cell in cells]

@@ -35,6 +35,7 @@ def test_cad1s_json_reads_and_writes_back(tmp_path):
     "text",
     [
         TABLE,
+        "Name,Patient ID,Ear,500,1000,4000,Note\nA B,Zoë,Left ear,20,,50\nA B,Zoë,RE,25,30,55,x\n",
         ",listener,ear,500,1000,4000,,PTA4\n0,Zoë,left,20,,50,,35\n1,Zoë,right,25,30,55,,37\n",
         "Name;Side;0,5 kHz;1k;4000 Hz\nZoë;R;25;30;55\nZoë;L;20;NA;50\n",
         'ID,Ear,Age,500Hz,"1,000 Hz","4,000 Hz"\nZoë,Left,70,20,-,50\n,Right,,25,30,55\n',
@@ -63,7 +64,9 @@ def test_a_spreadsheet(tmp_path):
         ("a.json", json.dumps({"a": ENTRY | {"audiogram_levels_l": [1, "NR", 3]}}), "Zoë', left"),
         ("a.json", json.dumps({"a": {"name": "a"}}), "needs a list named 'audiogram_cfs'"),
         ("a.json", "{", "not valid JSON"),
-        ("a.csv", TABLE.replace("55", "NR"), "line 3: 'NR'"),
+        ("a.csv", TABLE.replace("55", "NR"), "line 3: 'NR'.*highest level"),
+        ("a.csv", TABLE.replace("20,,50", "20,50"), "line 2: the row ends before"),
+        ("a.csv", TABLE.replace("right", "both"), "This has 'Zoë' and 'both'"),
         ("a.csv", TABLE.replace("55", "999"), "line 3, listener 'Zoë'.*999"),
         ("a.csv", TABLE.replace("500,1000,4000", "0.5,1,4"), "not kHz"),
         ("a.csv", TABLE.replace("right", "left"), "second left ear"),
