@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from clarity_kit.core.arguments import check_type
 from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError
 from clarity_kit.core.severity import GRADING_FREQUENCIES_HZ, severity_group, who_grade
@@ -25,6 +26,8 @@ class Audiogram:
         In Hz, in any order.
     levels
         In dB HL, one for each frequency. `None` or NaN means that it was not measured.
+
+    Both are kept as tuples, in order of frequency. `levels_at` gives an array.
 
     Examples
     --------
@@ -85,13 +88,18 @@ class Listener:
         return severity_group(self.grade)
 
 
+def check_listener(listener: Listener) -> None:
+    """Refuse a name given in place of a listener."""
+    check_type(listener, Listener, made_by="read_listeners(FILE)[NAME]")
+
+
 def _as_numbers(values: Any, what: str) -> FloatArray:
     try:
         numbers = np.asarray(values, dtype=float)
     except (TypeError, ValueError) as error:
         raise InputError(
             f"The audiogram's {what} must be numbers ({error}). For a frequency with no "
-            "response, give the level to assume, or leave it empty to interpolate."
+            "response, give the highest level that was tested. Empty means not measured."
         ) from error
     if numbers.ndim != 1:
         raise InputError(f"The audiogram's {what} must be one list of numbers.")

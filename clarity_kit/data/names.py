@@ -1,5 +1,6 @@
 """Names of songs, listeners and systems, which become parts of paths."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
@@ -43,6 +44,11 @@ def printable(text: str, *, longest: int) -> str:
     if len(text) > longest:
         text = f"{text[: longest // 2 - 1]}…{text[-(longest // 2) :]}"
     return "".join(ascii(each)[1:-1] if _is_control(each) else each for each in text)
+
+
+def publishable(setting: object, *, longest: int) -> str:
+    """Make an entrant's setting `printable`, less any folders, which may hold a user's name."""
+    return re.sub(r"[^\s='\"]*[/\\](.*[/\\])?", "…/", printable(str(setting), longest=longest))
 
 
 def _is_control(character: str) -> bool:

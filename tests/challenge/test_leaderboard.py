@@ -218,3 +218,22 @@ def test_a_steady_lead_ranks_first_and_is_counted(results, tmp_path):
     standings = write_leaderboard(tmp_path / "r", tmp_path / "site").music
     columns = ["system", "rank", "clearly_beats"]
     assert standings[columns].to_numpy().tolist() == [["ahead", 1, 1], ["behind", 2, 0]]
+
+
+def test_an_entrants_folders_are_not_published(results, tmp_path):
+    record = shutil.copytree(results / "E001", tmp_path / "E001") / "record.json"
+    content = json.loads(record.read_text())
+    content["run"]["separator"] = "../../home/jsmith/own.py:separate"
+    content["run"]["settings"]["separator"] = {
+        "weights": "C:\\Users\\J Smith\\best.pt",
+        "command": "python --model=/home/jsmith/m.th {input}",
+    }
+    record.write_text(json.dumps(content))
+    write_leaderboard(record.parent, tmp_path / "site", compare_with="E001")
+    text = all_text(tmp_path / "site")
+    assert "smith" not in text.lower()
+    assert all(kept in text for kept in ("…/best.pt", "--model=…/m.th {input}", "…/own.py"))
+
+
+def test_why_a_system_is_not_ranked_stands_beside_its_name(site):
+    assert ">partial (incomplete)</a>" in site.page.read_text()

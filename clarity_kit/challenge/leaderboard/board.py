@@ -23,7 +23,7 @@ from clarity_kit.core.listener import Listener
 from clarity_kit.core.ranking import clearly_better, shared_ranks
 from clarity_kit.core.severity import SEVERITY_GROUPS
 from clarity_kit.data.files import fingerprint
-from clarity_kit.data.names import printable
+from clarity_kit.data.names import publishable
 
 logger = logging.getLogger(__name__)
 
@@ -65,13 +65,8 @@ class Board:
     @cached_property
     def pairs(self) -> pd.DataFrame:
         """Every system's scores and features, with a row for each system, song and listener."""
-        tables = [
-            result.scores.merge(result.features, on=PAIR_COLUMNS).assign(system=result.name)
-            for result in self.results
-        ]
-        severity = {name: listener.severity for name, listener in self.listeners.items()}
-        pairs = pd.concat(tables, ignore_index=True)
-        return pairs.assign(severity=pairs["listener"].map(severity))
+        tables = [pairs_of(result).assign(system=result.name) for result in self.results]
+        return pd.concat(tables, ignore_index=True)
 
     @cached_property
     def comparisons(self) -> list[Result]:
@@ -121,7 +116,7 @@ class Board:
             "system": result.name,
             "status": status(result),
             "complete": result.record.is_complete,
-            "separator": printable(separator, longest=_LONGEST_SEPARATOR),
+            "separator": publishable(separator, longest=_LONGEST_SEPARATOR),
             **_estimate("remix", result, _grid(result, REMIX_SCORE), (0, 1)),
             **_estimate("stem", result, _grid(result, STEM_SCORE), (0, 1)),
         }
@@ -161,6 +156,13 @@ def group_into_boards(results: Sequence[Result], compare_with: Sequence[str] = (
             len(groups),
         )
     return [Board(group, compare_with) for group in sorted(groups.values(), key=len, reverse=True)]
+
+
+def pairs_of(result: Result) -> pd.DataFrame:
+    """Return one system's scores and features, with each listener's severity group."""
+    severity = {name: listener.severity for name, listener in result.listeners.items()}
+    pairs = result.scores.merge(result.features, on=PAIR_COLUMNS)
+    return pairs.assign(severity=pairs["listener"].map(severity))
 
 
 def _board_key(record: ScoreRecord) -> str:

@@ -51,9 +51,10 @@ def _ranking(board: Board, standings: pd.DataFrame) -> list[Block]:
 
 
 def _standings_table(standings: pd.DataFrame) -> Table:
+    names_and_statuses = zip(standings["system"], standings["status"], strict=True)
     columns = {
         "Rank": standings["rank"],
-        "System": [Link(name, page_path(name)) for name in standings["system"]],
+        "System": [Link(_with_status(*row), page_path(row[0])) for row in names_and_statuses],
         "Remix HAAQI": standings["remix_haaqi"],
         "Remix 95% interval": _intervals(standings, "remix", ".3f"),
         "Systems clearly beaten": standings["clearly_beats"],
@@ -64,8 +65,6 @@ def _standings_table(standings: pd.DataFrame) -> Table:
     if "quality" in standings:
         columns["Rated quality"] = standings["quality"]
         columns["Rated 95% interval"] = _intervals(standings, "quality", ".1f")
-    if (standings["status"] != RANKED).any():
-        columns["Not ranked"] = standings["status"].replace(RANKED, "")
     return Table(
         pd.DataFrame(columns),
         "Ranked by mean remix HAAQI, from 0 to 1. Systems that cannot be told apart share a rank, "
@@ -73,6 +72,11 @@ def _standings_table(standings: pd.DataFrame) -> Table:
         "bootstrap over both songs and listeners.",
         formats={"Rated quality": ".1f"},
     )
+
+
+def _with_status(system: str, status: str) -> str:
+    """Put it in the name, which stays in view however narrow the screen."""
+    return system if status == RANKED else f"{system} ({status})"
 
 
 def _intervals(standings: pd.DataFrame, prefix: str, format_: str) -> list[str]:

@@ -13,6 +13,7 @@ from clarity_kit.challenge.leaderboard.listeners import listeners_section
 from clarity_kit.challenge.leaderboard.music_tab import music_tab
 from clarity_kit.challenge.leaderboard.system_page import SYSTEMS_FOLDER, page_path, system_page
 from clarity_kit.challenge.scoring.results import SCORES_FILE, ScoreRecord, read_result
+from clarity_kit.core.arguments import as_names
 from clarity_kit.core.errors import InputError, unknown_name
 from clarity_kit.data.files import STATE_FOLDER, PathLike, write_json
 from clarity_kit.data.names import children
@@ -51,7 +52,7 @@ def write_leaderboard(
     out: PathLike,
     *,
     title: str = "Leaderboard",
-    compare_with: Sequence[str] = (),
+    compare_with: str | Sequence[str] = (),
     ratings: PathLike | None = None,
     show_listeners: bool = False,
     links: Mapping[str, Path] | None = None,
@@ -70,7 +71,7 @@ def write_leaderboard(
         Other pages to link to from the top, by title, with paths relative to `out`.
     """
     out, folders = Path(out), _result_folders(Path(results))
-    boards = _boards(folders[_MUSIC_KIND], compare_with)
+    boards = _boards(folders[_MUSIC_KIND], as_names(compare_with))
     if not show_listeners:
         _check_results_stay_private(boards, out)
     standings = _standings(boards, ratings)

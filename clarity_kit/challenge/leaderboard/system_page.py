@@ -7,10 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from clarity_kit.challenge.leaderboard.board import Board, estimate_columns
+from clarity_kit.challenge.leaderboard.board import Board, estimate_columns, pairs_of
 from clarity_kit.challenge.scoring.results import REMIX_SCORE, STEM_SCORE, Result
 from clarity_kit.data.files import fingerprint
-from clarity_kit.data.names import printable
+from clarity_kit.data.names import publishable
 from clarity_kit.data.submission.layout import OVER_FULL_SCALE
 from clarity_kit.data.submission.problems import Fault
 from clarity_kit.report import Block, Facts, Link, Note, Page, Section, Tab, Table, Text
@@ -36,7 +36,7 @@ def page_path(system: str) -> str:
 
 def system_page(board: Board, result: Result, *, show_listeners: bool) -> Page:
     """Return the page."""
-    pairs = board.pairs[board.pairs["system"] == result.name].dropna(subset=REMIX_SCORE)
+    pairs = pairs_of(result).dropna(subset=REMIX_SCORE)
     sections = [
         Section("Standing", [_standing(board, result)]),
         Section("How it was made", _settings(result)),
@@ -57,10 +57,7 @@ def system_page(board: Board, result: Result, *, show_listeners: bool) -> Page:
 
 def _standing(board: Board, result: Result) -> Facts:
     row = board.standings.set_index("system").loc[result.name]
-    ranked = board.standings["rank"].count()
-    facts = {
-        "Rank": f"None: {row['status']}" if pd.isna(row["rank"]) else f"{row['rank']} of {ranked}"
-    }
+    facts = {"Rank": _rank(row, board.standings["rank"])}
     for prefix in ("remix", "stem"):
         mean, low, high = (row[column] for column in estimate_columns(prefix))
         interval = "" if pd.isna(low) else f" ({low:.3f} to {high:.3f})"
@@ -69,17 +66,25 @@ def _standing(board: Board, result: Result) -> Facts:
     return Facts(facts)
 
 
+def _rank(row: Any, ranks: pd.Series) -> str:
+    if pd.isna(row["rank"]):
+        return f"None: {row['status']}"
+    sharing = (ranks == row["rank"]).sum()
+    shared = f", shared by {sharing} systems" if sharing > 1 else ""
+    return f"{row['rank']} of {ranks.count()}{shared}"
+
+
 def _settings(result: Result) -> list[Block]:
     if (run := result.record.run) is None:
         return [Text("The submission does not say.")]
     stated = {"Recipe": run.recipe, "Clarity Kit": run.package_version}
     stated |= islice(_flattened(run.settings), _MOST_SETTINGS)
     facts = {_shown(name): _shown(value) for name, value in stated.items()}
-    return [Text("As the submission states it."), Facts(facts)]
+    return [Text("As the submission states it, less the folders in any path."), Facts(facts)]
 
 
 def _shown(value: object) -> str:
-    return printable(str(value), longest=_LONGEST_SETTING)
+    return publishable(value, longest=_LONGEST_SETTING)
 
 
 def _flattened(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
