@@ -1,6 +1,7 @@
 from .challenge.check import check_submission as check_submission
 from .challenge.leaderboard import write_leaderboard as write_leaderboard
 from .challenge.pack import pack_submission as pack_submission
+from .challenge.running.catalogue import new_recipe as new_recipe
 from .challenge.running.single_file import enhance_file as enhance_file
 from .challenge.running.sweep import run_sweep as run_sweep
 from .challenge.running.workflow import run_recipe as run_recipe

@@ -14,7 +14,7 @@ SIZES = ("Small", "Usual", "Large")
 PARTS = {
     part.__name__: part
     for part in (
-        *(music.one_file, music.submission, music.many_pairs, music.leaderboard),
+        *(music.one_file, music.submission, music.whole_song, music.many_pairs, music.leaderboard),
         *(studies.ratings, studies.sounds, studies.listening, studies.fixed),
     )
 }

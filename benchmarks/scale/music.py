@@ -57,6 +57,14 @@ def submission(folder: Path, size: int) -> Iterator[Row]:
     yield call("`run_recipe`, with `headroom`", run_headroom)
 
 
+def whole_song(folder: Path, size: int) -> Iterator[Row]:
+    """One pair with no segments, as in CAD1's `valid` split: 30 s, 4 minutes and 20 minutes."""
+    seconds = (30, 240, 1200)[size]
+    data = write_challenge(folder, songs=1, listeners=1, song_seconds=seconds, stem_seconds=1)
+    (folder / "metadata/musdb18.segments.test.json").unlink()
+    yield from _recipe_to_scores(folder, data)
+
+
 def many_pairs(folder: Path, size: int) -> Iterator[Row]:
     """Remixes of 0.05 s, so that only the bookkeeping shows: 265, 2,597 and 25,970 pairs."""
     data = write_challenge(

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from clarity_kit.data.dataset import Dataset
 from clarity_kit.data.files import PathLike
-from clarity_kit.data.protocol import Protocol, load_protocol
+from clarity_kit.data.protocol import DEFAULT_PROTOCOL, Protocol, ProtocolLike, load_protocol
 from clarity_kit.data.submission.layout import Signal
 from clarity_kit.data.submission.pair import PairFiles
-from clarity_kit.data.submission.problems import Fault, InvalidFileError, Problem
+from clarity_kit.data.submission.problems import Fault, InvalidFileError, Problem, describe_problems
 from clarity_kit.data.submission.reading import Submission, open_submission
 from clarity_kit.runner import Execution, Tick, run_tasks
 
@@ -27,6 +27,14 @@ class CheckReport:
     pairs: int
     has_stems: bool
     problems: Sequence[Problem]
+    pairs_left_out: int
+
+    def __str__(self) -> str:
+        return self.describe()
+
+    def describe(self, *, in_full: bool = False) -> str:
+        """Return the problems and the verdict, with long lists cut unless `in_full`."""
+        return f"{describe_problems(self.problems, in_full=in_full)}\n\n{self.verdict}".lstrip()
 
     @property
     def error_count(self) -> int:
@@ -40,11 +48,16 @@ class CheckReport:
             plural = "s" if self.error_count > 1 else ""
             return f"{self.name} is not valid: it has {self.error_count} error{plural}."
         content = "with stems" if self.has_stems else "remixes only"
-        return f"{self.name} is valid: {self.pairs} pairs, {content}."
+        whole = f" of the split's {self.pairs + self.pairs_left_out}" if self.pairs_left_out else ""
+        return f"{self.name} is valid: {self.pairs} pairs{whole}, {content}."
 
 
 def check_submission(
-    path: PathLike, dataset: Dataset, *, protocol: Protocol | None = None, jobs: int | None = None
+    path: PathLike,
+    dataset: Dataset,
+    *,
+    protocol: ProtocolLike = DEFAULT_PROTOCOL,
+    jobs: int | None = None,
 ) -> CheckReport:
     """Decode and check every file of a folder, zip or tar, and report all problems at once.
 
@@ -53,7 +66,7 @@ def check_submission(
     InputError
         If the submission cannot be opened at all, or is unsafe to read.
     """
-    protocol = protocol or load_protocol()
+    protocol = load_protocol(protocol)
     return check_opened(open_submission(path, dataset, protocol), dataset, protocol, jobs)
 
 
@@ -78,7 +91,9 @@ def check_opened(
         *submission.unused_files(),
         *_unchecked_lengths(dataset, protocol),
     ]
-    return CheckReport(submission.name, dataset.pair_count, submission.has_stems, problems)
+    return CheckReport(
+        submission.name, dataset.pair_count, submission.has_stems, problems, dataset.pairs_left_out
+    )
 
 
 def _check_pair(signals: Sequence[Signal], pair: PairFiles, tick: Tick) -> tuple[Problem, ...]:

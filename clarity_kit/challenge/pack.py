@@ -9,7 +9,7 @@ from clarity_kit.challenge.check import CheckReport, check_opened
 from clarity_kit.core.errors import InputError
 from clarity_kit.data.dataset import Dataset
 from clarity_kit.data.files import PathLike, remove_partial_versions, write_atomically
-from clarity_kit.data.protocol import Protocol, load_protocol
+from clarity_kit.data.protocol import DEFAULT_PROTOCOL, ProtocolLike, load_protocol
 from clarity_kit.data.submission.layout import Signal
 from clarity_kit.data.submission.manifest import MANIFEST_FILE, Manifest, PairEntry
 from clarity_kit.data.submission.pair import PairFiles
@@ -25,7 +25,7 @@ def pack_submission(
     dataset: Dataset,
     out: PathLike,
     *,
-    protocol: Protocol | None = None,
+    protocol: ProtocolLike = DEFAULT_PROTOCOL,
     jobs: int | None = None,
 ) -> CheckReport:
     """Check a submission, and zip exactly the files that the protocol asks for.
@@ -37,7 +37,7 @@ def pack_submission(
     InputError
         Listing the problems, if the submission is not valid. Nothing is written.
     """
-    out, protocol = Path(out), protocol or load_protocol()
+    out, protocol = Path(out), load_protocol(protocol)
     if out.suffix.lower() != ".zip" or out.is_dir() or out.resolve() == Path(path).resolve():
         raise InputError(f"{out} cannot be the archive. Give a new file whose name ends in .zip.")
     submission = open_submission(path, dataset, protocol)

@@ -40,6 +40,7 @@ def _add(panel: str, *commands: Callable[..., None]) -> None:
 _add("Start here", challenge.demo, enhance.list_)
 _add("Entrants", enhance.new, enhance.enhance, enhance.run, challenge.pack)
 _add("Scoring", challenge.check, challenge.score, compare.compare, challenge.leaderboard)
+_add("Scoring", challenge.protocol)
 for _name, _group in (("listen", listen.app), ("ratings", ratings.app), ("esr", esr.app)):
     app.add_typer(_group, name=_name, no_args_is_help=True, rich_help_panel="Studies")
 

@@ -32,15 +32,12 @@ def check(
 ) -> None:
     """List everything that is wrong with a submission. Needs only the metadata."""
     from clarity_kit.challenge.check import check_submission
-    from clarity_kit.data.protocol import load_protocol
-    from clarity_kit.data.submission.problems import describe_problems
 
     dataset = options.chosen_dataset(
         data, split, listeners_file, songs, listeners, max_songs, max_listeners
     )
-    report = check_submission(submission, dataset, protocol=load_protocol(protocol), jobs=jobs)
-    problems = describe_problems(report.problems, in_full=show_all)
-    typer.echo(f"{problems}\n\n{report.verdict}".lstrip())
+    report = check_submission(submission, dataset, protocol=protocol, jobs=jobs)
+    typer.echo(report.describe(in_full=show_all))
     raise typer.Exit(1 if report.error_count else 0)
 
 
@@ -59,15 +56,12 @@ def pack(
 ) -> None:
     """Check a submission, then zip it for upload, with a manifest."""
     from clarity_kit.challenge.pack import pack_submission
-    from clarity_kit.data.protocol import load_protocol
-    from clarity_kit.data.submission.problems import describe_problems
 
     dataset = options.chosen_dataset(
         data, split, listeners_file, songs, listeners, max_songs, max_listeners
     )
-    report = pack_submission(submission, dataset, out, protocol=load_protocol(protocol), jobs=jobs)
-    notes = describe_problems(report.problems)
-    typer.echo(f"{notes}\n\n{report.verdict}".lstrip(), err=True)
+    report = pack_submission(submission, dataset, out, protocol=protocol, jobs=jobs)
+    typer.echo(report, err=True)
     typer.echo(out)
 
 
@@ -80,6 +74,10 @@ def score(
     split: options.Split = None,
     listeners_file: options.ListenersFile = None,
     protocol: options.Protocol = "cad1",
+    replace: Annotated[
+        bool,
+        typer.Option("--replace", help="Write over results of other pairs or another submission."),
+    ] = False,
     songs: options.Songs = None,
     listeners: options.Listeners = None,
     max_songs: options.MaxSongs = None,
@@ -89,14 +87,13 @@ def score(
 ) -> None:
     """Score submissions with HAAQI, and measure their signal features. Resumes if run again."""
     from clarity_kit.challenge.scoring import score_submissions, summarise
-    from clarity_kit.data.protocol import load_protocol
 
     dataset = options.chosen_dataset(
         data, split, listeners_file, songs, listeners, max_songs, max_listeners
     )
     execution = options.chosen_execution(jobs, slurm)
     results = score_submissions(
-        submissions, dataset, out, protocol=load_protocol(protocol), execution=execution
+        submissions, dataset, out, protocol=protocol, replace=replace, execution=execution
     )
     for result in results:
         _print_remarks(result)
@@ -158,6 +155,16 @@ def _print_standings(site: "Leaderboard") -> None:
         typer.echo(board)
         print_table(standings[[*columns, "stem_haaqi", "status"]])
         typer.echo()
+
+
+def protocol(
+    name: Annotated[str, typer.Argument(metavar="PROTOCOL", help="See `list`.")] = "cad1",
+) -> None:
+    """Print a protocol, to edit and then give as --protocol."""
+    from clarity_kit.data.files import read_text
+    from clarity_kit.data.protocol import protocol_file
+
+    typer.echo(read_text(protocol_file(name)), nl=False)
 
 
 def demo(

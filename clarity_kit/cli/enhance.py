@@ -42,7 +42,9 @@ def list_() -> None:
 
 
 def enhance(
-    source: Annotated[Path, typer.Argument(metavar="IN", help="Music, mono or stereo.")],
+    source: Annotated[
+        Path, typer.Argument(metavar="IN", help="Mono or stereo WAV, FLAC, MP3 or Ogg.")
+    ],
     out: Annotated[Path, typer.Argument(metavar="OUT", help="The .flac or .wav file to write.")],
     listeners_file: Annotated[
         Path, typer.Option("--listeners", metavar="FILE", help="Audiograms: JSON, CSV or Excel.")
@@ -77,6 +79,9 @@ def run(
     listeners_file: options.ListenersFile = None,
     protocol: options.Protocol = "cad1",
     remix_only: Annotated[bool, typer.Option("--remix-only", help="Write no stems.")] = False,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Write over another recipe's or split's submission.")
+    ] = False,
     songs: options.Songs = None,
     listeners: options.Listeners = None,
     max_songs: options.MaxSongs = None,
@@ -91,7 +96,6 @@ def run(
     The same command resumes. A sweep such as key=1,2,3 gives one submission for each value.
     """
     from clarity_kit.challenge.running.sweep import run_sweep
-    from clarity_kit.data.protocol import load_protocol
 
     subset = (songs, listeners, max_songs, max_listeners)
     for summary in run_sweep(
@@ -99,8 +103,9 @@ def run(
         options.chosen_dataset(data, split, listeners_file, *subset),
         out,
         overrides=overrides or (),
-        protocol=load_protocol(protocol),
+        protocol=protocol,
         remix_only=remix_only,
+        replace=replace,
         execution=options.chosen_execution(jobs, slurm),
     ):
         typer.echo(f"Pairs made: {summary.made}. Already made: {summary.kept}.", err=True)

@@ -163,8 +163,8 @@ def _opened(source: PathLike | bytes, name: object) -> Iterator[soundfile.SoundF
             yield file
     except soundfile.LibsndfileError as error:
         raise InputError(
-            f"{name} is damaged or is not audio ({error.error_string.rstrip('.')}). "
-            "Write it again as WAV or FLAC."
+            f"{name} is damaged, or is in a format such as AAC that cannot be read "
+            f"({error.error_string.rstrip('.')}). Write it again as FLAC."
         ) from error
 
 

@@ -1,5 +1,6 @@
 """Songs and listeners: a split in CAD1's layout, or a plain folder of songs."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, Field
 
+from clarity_kit.core.arguments import as_names, check_type
 from clarity_kit.core.errors import InputError, unknown_name
 from clarity_kit.core.listener import Listener
 from clarity_kit.data.files import PathLike, read_json
@@ -16,11 +18,14 @@ from clarity_kit.data.names import check_distinct, checked_name, children, norma
 from clarity_kit.data.protocol import Protocol
 from clarity_kit.data.songs import MIXTURE, Segment, Song
 
+logger = logging.getLogger(__name__)
+
 T = TypeVar("T")
 
 SYNTHETIC_MARKER = "SYNTHETIC.txt"
 """A file of this name in the data's root has every result labelled as synthetic."""
 
+_AUDIO_SUFFIXES = (".wav", ".flac", ".mp3", ".m4a", ".ogg", ".aiff")
 _LISTENER_SUFFIXES = (".json", ".csv", ".tsv", ".xlsx", ".xls", ".ods")
 
 
@@ -32,6 +37,8 @@ class Dataset:
     songs: Mapping[str, Song]
     listeners: Mapping[str, Listener]
     synthetic: bool = False
+    pairs_left_out: int = 0
+    """How many of the split's pairs `subset` has dropped."""
 
     def pairs(self) -> Iterator[tuple[Song, Listener]]:
         """Yield CAD1's work list, with songs in the outer loop."""
@@ -51,17 +58,23 @@ class Dataset:
     def subset(
         self,
         *,
-        songs: Sequence[str] = (),
-        listeners: Sequence[str] = (),
+        songs: str | Sequence[str] = (),
+        listeners: str | Sequence[str] = (),
         max_songs: int | None = None,
         max_listeners: int | None = None,
     ) -> "Dataset":
         """Keep only the songs and listeners named, and then only the first few."""
-        return replace(
+        kept = replace(
             self,
-            songs=_chosen(self.songs, songs, max_songs, "song"),
-            listeners=_chosen(self.listeners, listeners, max_listeners, "listener"),
+            songs=_chosen(self.songs, as_names(songs), max_songs, "song"),
+            listeners=_chosen(self.listeners, as_names(listeners), max_listeners, "listener"),
         )
+        return replace(kept, pairs_left_out=self.pairs_left_out + self.pair_count - kept.pair_count)
+
+
+def check_dataset(dataset: Dataset) -> None:
+    """Refuse a path given in place of a data set."""
+    check_type(dataset, Dataset, made_by="load_dataset(ROOT, SPLIT)")
 
 
 class _Track(BaseModel):
@@ -134,6 +147,7 @@ def _segments(path: Path, songs: list[str]) -> dict[str, dict[str, Segment]]:
 def _found_songs(root: Path, split: str | None) -> list[Song]:
     """Find songs in the split's subfolder or, where the songs are not split, in the root."""
     if songs := (split and _songs_in(root / split)) or _songs_in(root):
+        _warn_of_other_audio(songs)
         return songs
     if splits := [name for name, folder in children(root).items() if _songs_in(folder)]:
         raise InputError(
@@ -152,6 +166,22 @@ def _songs_in(parent: Path) -> list[Song]:
         for song in folders
         if song.find(MIXTURE) or song.find("vocals")
     ]
+
+
+def _warn_of_other_audio(songs: list[Song]) -> None:
+    """Name what looks like a song, beside those that were found."""
+    found, patterns = {song.name for song in songs}, ("*.wav", "mixture.*", "*/mixture.*")
+    skipped = [
+        name
+        for name, path in children(songs[0].folder.parent).items()
+        if name not in found
+        and (path.suffix.lower() in _AUDIO_SUFFIXES or any(any(path.glob(x)) for x in patterns))
+    ]
+    if skipped:
+        logger.warning(
+            "These are left out, as a song is a folder with mixture.wav or mixture.flac in it: %s.",
+            ", ".join(skipped),
+        )
 
 
 def _listeners_file(root: Path, metadata: Path | None, split: str | None) -> Path:

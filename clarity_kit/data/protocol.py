@@ -1,6 +1,7 @@
 """A music challenge's numbers, from its file in `evaluation/protocols/`."""
 
-from typing import Annotated, Literal
+from pathlib import Path
+from typing import Annotated, Literal, TypeAlias
 
 from pydantic import Field, NonNegativeFloat, PositiveInt, field_validator
 
@@ -57,10 +58,20 @@ class Protocol(StrictModel):
         return f"{self.name} v{self.version}"
 
 
-def load_protocol(name_or_path: PathLike = DEFAULT_PROTOCOL) -> Protocol:
-    """Read a bundled protocol by name, or the user's own by path."""
-    path = evaluation_file("protocols", name_or_path, kind="protocol")
+ProtocolLike: TypeAlias = Protocol | PathLike
+
+
+def load_protocol(name_or_path: ProtocolLike = DEFAULT_PROTOCOL) -> Protocol:
+    """Read a bundled protocol by name, or the user's own by path. One already read is returned."""
+    if isinstance(name_or_path, Protocol):
+        return name_or_path
+    path = protocol_file(name_or_path)
     return validated(Protocol, read_yaml(path), source=path)
+
+
+def protocol_file(name_or_path: PathLike) -> Path:
+    """Return a protocol's YAML file."""
+    return evaluation_file("protocols", name_or_path, kind="protocol")
 
 
 def bundled_protocols() -> list[Protocol]:

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar, cast
 
 import yaml
 from hydra import compose, initialize
@@ -15,20 +15,29 @@ from hydra.errors import HydraException
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from clarity_kit.core.arguments import as_names
 from clarity_kit.core.errors import InputError, unknown_name
 
 T = TypeVar("T")
+Overrides: TypeAlias = str | Sequence[str] | Mapping[str, Any]
 MAX_SWEEP_RUNS = 1000
 _CONFIG_NAME = "clarity_kit_settings"
 
 
+def as_overrides(given: Overrides) -> list[str]:
+    """Return `key=value` lines for one line, several, or a mapping of keys to values."""
+    if not isinstance(given, Mapping):
+        return as_names(given)
+    return [f"{key}={'null' if value is None else value}" for key, value in given.items()]
+
+
 def compose_settings(
-    schema: type[T], values: Mapping[str, Any] | None = None, overrides: Sequence[str] = ()
+    schema: type[T], values: Mapping[str, Any] | None = None, overrides: Overrides = ()
 ) -> T:
     """Return a plain dataclass: the schema's defaults, then `values`, then `overrides`."""
     with _explained():
         base = OmegaConf.merge(OmegaConf.structured(schema), dict(values or {}))
-        return cast(T, _overridden(base, overrides))
+        return cast(T, _overridden(base, as_overrides(overrides)))
 
 
 def compose_values(values: Mapping[str, Any], overrides: Sequence[str] = ()) -> dict[str, Any]:
@@ -56,8 +65,9 @@ def take_choice(group: str, overrides: Sequence[str]) -> tuple[str | None, list[
     return (str(chosen[-1].value()) if chosen else None), others
 
 
-def expand_sweeps(overrides: Sequence[str]) -> list[list[str]]:
+def expand_sweeps(given: Overrides) -> list[list[str]]:
     """Return the overrides of each run that sweeps such as `a=1,2` and `b=range(3)` ask for."""
+    overrides = as_overrides(given)
     with _explained():
         choices = [_choices(override) for override in overrides]
     keys = [*map(override_key, overrides)]

@@ -1,8 +1,8 @@
 """A music recipe: its YAML, with overrides applied and every setting checked."""
 
+import inspect
 import itertools
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,13 +12,19 @@ from pydantic import NonNegativeFloat
 from clarity_kit.core.errors import InputError, unknown_name
 from clarity_kit.data.files import PathLike
 from clarity_kit.data.models import StrictModel, validated
+from clarity_kit.data.recipe_inputs import RECIPE_FILE
 from clarity_kit.data.recipes import (
     MUSIC_TRACK,
-    RECIPE_FILE,
     find_recipe,
     read_recipe_file,
 )
-from clarity_kit.data.settings import compose_values, override_key, take_choice
+from clarity_kit.data.settings import (
+    Overrides,
+    as_overrides,
+    compose_values,
+    override_key,
+    take_choice,
+)
 from clarity_kit.enhance.parameters import Parameters
 from clarity_kit.enhance.separators import SEPARATORS, OwnSeparator, Separator
 from clarity_kit.enhance.step import Code, Step, check_signal_parameter
@@ -73,10 +79,10 @@ class Recipe:
         return [self.soft_clip, *(step.identity() for step in steps if step)]
 
 
-def load_recipe(name_or_folder: PathLike, overrides: Sequence[str] = ()) -> Recipe:
+def load_recipe(name_or_folder: PathLike, overrides: Overrides = ()) -> Recipe:
     """Load a recipe by name or folder, with `key=value` overrides. This imports its code."""
     folder = find_recipe(name_or_folder)
-    chosen_separator, overrides = take_choice("separator", overrides)
+    chosen_separator, overrides = take_choice("separator", as_overrides(overrides))
     loader = _Loader(folder, [*map(override_key, overrides)])
     defaults = loader.defaults(_read(folder), chosen_separator)
     name = folder.name if Path(name_or_folder).exists() else str(name_or_folder)
@@ -201,6 +207,11 @@ class _Loader:
                 raise unknown_name("separator", name, [*SEPARATORS, "none"])
             return self._parameters(SEPARATORS[name], "separator")
         check_signal_parameter(code, "separator", may_take_stems=False)
+        if "listener" in inspect.signature(code.function).parameters:
+            raise InputError(
+                f"The separator {name} asks for `listener`, but it runs once for all of them. "
+                "Use the listener under `remix:` or `amplify:`, or make this function the `slot:`."
+            )
         return self._parameters(code.function, "separator")
 
     def _separator(self, values: dict[str, Any]) -> Separator:

@@ -9,7 +9,7 @@ import numpy as np
 
 from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError
-from clarity_kit.core.listener import EARS, Listener
+from clarity_kit.core.listener import EARS, Listener, check_listener
 from clarity_kit.data.audio import Audio, AudioInfo, audio_info, check_mono_or_stereo, read_stereo
 from clarity_kit.data.files import PathLike
 from clarity_kit.data.protocol import Scoring, load_protocol
@@ -77,6 +77,7 @@ def compare_files(
     scoring = load_protocol().scoring.model_copy(
         update={name: value for name, value in given.items() if value is not None}
     )
+    check_listener(listener)
     _check_files(reference, processed)
     rate = min(audio_info(path).sample_rate for path in (reference, processed))
     before, after = (_Measured.of(path, rate, scoring) for path in (reference, processed))

@@ -1,6 +1,7 @@
 """An output folder's private state: its lock, and the results that let a command resume."""
 
 import json
+import logging
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -14,6 +15,8 @@ from clarity_kit.core.errors import InputError
 from clarity_kit.data.files import STATE_FOLDER, fingerprint, remove_partial_files, write_text
 from clarity_kit.data.records import RECORD_FILE, record_kind
 from clarity_kit.runner.slurm import cancel_abandoned_jobs
+
+logger = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -38,6 +41,9 @@ def claim_folder(folder: Path, *, kind: str, writes: Sequence[str] = ()) -> Iter
         scratch.mkdir()
         try:
             yield scratch.resolve()
+        except KeyboardInterrupt:
+            logger.info("Stopped. What is finished is kept, and the same command does the rest.")
+            raise
         finally:
             _clear(folder, scratch)
 

@@ -132,7 +132,8 @@ def test_another_tools_folder_is_read_with_its_decomposed_accents(
 
 
 def test_pairs_from_a_run_with_other_settings_are_not_accepted(submission, small_dataset):
-    run_recipe("nalr_only", small_dataset.subset(max_songs=1), submission, execution=Execution(1))
+    one_song = small_dataset.subset(max_songs=1)
+    run_recipe("nalr_only", one_song, submission, replace=True, execution=Execution(1))
     assert faults(submission, small_dataset).count(Fault.STALE_PAIR) == 3
 
 
@@ -173,3 +174,8 @@ def test_a_folder_that_cannot_be_listed_is_named(submission, small_dataset, monk
         patch.setattr(os, "scandir", scandir)
         with pytest.raises(InputError, match="Lmild cannot be listed"):
             check_submission(submission, small_dataset)
+
+
+def test_a_subset_is_not_passed_off_as_the_whole(valid_submission, small_dataset):
+    report = check_submission(valid_submission, small_dataset.subset(max_songs=1))
+    assert str(report).endswith("entry is valid: 3 pairs of the split's 6, with stems.")

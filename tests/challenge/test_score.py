@@ -2,6 +2,7 @@ import shutil
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 import soundfile
 
@@ -190,3 +191,42 @@ def test_a_damaged_table_of_scores_is_refused(valid_result, tmp_path, edit):
     path.write_text(edit(path.read_text()))
     with pytest.raises(InputError, match=r"scores\.csv"):
         _ = read_result(path.parent).scores
+
+
+def test_a_subset_does_not_replace_the_whole(submission, small_dataset, score, tmp_path):
+    one_song = small_dataset.subset(max_songs=1)
+    score(submission, dataset=one_song)
+    whole = (score(submission)[0].folder / "scores.csv").read_bytes()
+    with pytest.raises(InputError, match="3 pairs that are not among these"):
+        score(submission, dataset=one_song)
+    assert (tmp_path / "results/entry/scores.csv").read_bytes() == whole
+    (result,) = score_submissions(submission, one_song, tmp_path / "results", replace=True)
+    assert len(result.scores) == 3
+
+
+def test_one_teams_upload_does_not_replace_anothers(
+    submission, valid_submission, small_dataset, score, tmp_path
+):
+    score(submission)
+    score(valid_submission)  # The same system, from another place.
+    run_recipe("do_nothing", small_dataset, tmp_path / "other/entry", execution=Execution(1))
+    with pytest.raises(InputError, match=r"holds the scores of .*valid"):
+        score(tmp_path / "other/entry")
+    assert read_result(tmp_path / "results/entry").record.run.recipe == "baseline"
+
+
+def test_an_inbox_is_not_taken_for_a_system(score, tmp_path):
+    (tmp_path / "inbox").mkdir()
+    for name in ("a.zip", "b.zip"):
+        (tmp_path / "inbox" / name).touch()
+    with pytest.raises(InputError, match=r"inbox/\*"):
+        score(tmp_path / "inbox")
+    assert not (tmp_path / "results").exists()
+
+
+def test_default_workers_fit_the_memory(valid_submission, small_dataset, tmp_path, monkeypatch):
+    memory = psutil.virtual_memory()._replace(available=1e9)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: memory)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 64)
+    monkeypatch.setattr("joblib.Parallel", lambda *_, **__: pytest.fail("Only one worker fits."))
+    assert score_submissions(valid_submission, small_dataset, tmp_path)[0].record.is_complete

@@ -14,6 +14,7 @@ import soundfile
 from clarity_kit.challenge.check import check_submission
 from clarity_kit.challenge.running import output, workers
 from clarity_kit.challenge.running.sweep import run_sweep
+from clarity_kit.challenge.running.workflow import run_recipe
 from clarity_kit.core.errors import ClarityKitError, InputError
 from clarity_kit.data.dataset import load_dataset
 from clarity_kit.enhance.recipe import load_recipe
@@ -30,6 +31,7 @@ from tests.enhance.support import (
     write_recipe,
     write_song,
 )
+from tests.support import clarity_kit
 
 ORACLE = "separator=oracle"
 OWN_STEP = "separator: oracle\namplify: {nalr: , mine: {step: 'own.py:mine'}}"
@@ -127,7 +129,7 @@ def test_a_full_disk_keeps_finished_pairs(data, out, tmp_path, monkeypatch):
 
 
 def test_a_dead_worker_is_reported_and_its_work_matches_one_process(data, out, tmp_path):
-    (trap := tmp_path / "trap").touch()
+    (trap := tmp_path / "trap.log").touch()
     code = f"""
         import os
         def mine(audio, listener):
@@ -224,3 +226,62 @@ def test_default_workers_fit_the_memory_and_the_songs(tmp_path, monkeypatch):
     ]
     fitted = [workers.fitted_execution(Execution(jobs), *case).jobs for jobs, *case in cases]
     assert fitted == [16, 3, 3, 2, 8]
+
+
+QUARTERS = "dict.fromkeys(('bass', 'drums', 'other', 'vocals'), audio * share())"
+
+
+@pytest.mark.parametrize(
+    ("library", "edited"),
+    [
+        ("def share(): return 0.25", "lib/outer/inner.py"),
+        ("from sharing import share", "lib/sharing.py"),
+        ("def share(): return float(open('lib/share.txt').read())", "lib/share.txt"),
+    ],
+)
+def test_an_edit_outside_the_recipe_is_not_hidden_by_any_cache(data, tmp_path, library, edited):
+    (tmp_path / "lib/outer").mkdir(parents=True)
+    (tmp_path / "lib/outer/inner.py").write_text(library)
+    (tmp_path / "lib/sharing.py").write_text("def share(): return 0.25")
+    (tmp_path / "lib/share.txt").write_text("0.25")
+    code = "import sys; sys.path.append('lib')\nfrom outer.inner import share\n"
+    write_recipe(tmp_path / "r", "separator: own.py:f", f"{code}def f(audio): return {QUARTERS}")
+
+    def peak():
+        clarity_kit("run", "r", "--data", data, "--out", "out", "--jobs", 1, cwd=tmp_path)
+        return np.abs(read_signal(tmp_path / "out", "left_bass")).max()
+
+    before, path = peak(), tmp_path / edited
+    path.write_text(path.read_text().replace("0.25", "0.125"))
+    assert peak() == pytest.approx(before / 2)
+
+
+def test_a_library_edited_while_python_holds_it_is_refused(data, out, tmp_path, monkeypatch):
+    (tmp_path / "held_library.py").write_text("GAIN = 1")
+    monkeypatch.syspath_prepend(tmp_path)
+    code = "from held_library import GAIN\ndef mine(audio): return audio * GAIN"
+    run(recipe := write_recipe(tmp_path / "recipe", OWN_STEP, code), data, out)
+    (tmp_path / "held_library.py").write_text("GAIN = 0.5")
+    with pytest.raises(InputError, match="Start Python again"):
+        run(recipe, data, out)
+
+
+def test_another_recipes_submission_is_replaced_only_on_request(data, out):
+    run("baseline", data, out, ORACLE)
+    before = contents(out)
+    with pytest.raises(InputError, match=r"made with baseline.*--replace"):
+        run("do_nothing", data, out)
+    assert contents(out) == before
+    assert run_recipe("do_nothing", load_dataset(data), out, replace=True).made == 4
+
+
+@pytest.mark.parametrize("overrides", ["amplify.nalr.order=440", {"amplify.nalr.order": 440}])
+def test_python_takes_arguments_as_people_give_them(data, out, overrides):
+    dataset = load_dataset(data).subset(songs="first", listeners="mild")
+    assert run_recipe("nalr_only", dataset, out, overrides=overrides, protocol="cad1").made == 1
+    assert (
+        json.loads((out / "record.json").read_text())["settings"]["amplify"]["nalr"]["order"] == 440
+    )
+    assert check_submission(out, dataset, protocol="cad1").error_count == 0
+    with pytest.raises(InputError, match="load_dataset"):
+        run_recipe("nalr_only", data, out)

@@ -173,6 +173,7 @@ def test_a_command_runs_once_for_recipes_that_share_it_and_again_when_it_changes
     np.testing.assert_allclose(
         read_signal(out, "remix"), read_signal(tmp_path / "plain", "remix"), atol=2e-4
     )
+    out = tmp_path / "other"
     run("e016", data, out, *command(tmp_path, QUARTERS))
     assert (tmp_path / "calls").read_text() == ".."
     assert run("e016", data, out, *command(tmp_path, QUARTERS + "# Changed.")).made == 4

@@ -1,7 +1,6 @@
 """Run a recipe on one file for one listener, to be listened to."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,12 +8,13 @@ import numpy as np
 
 from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError
-from clarity_kit.core.listener import Listener
+from clarity_kit.core.listener import Listener, check_listener
 from clarity_kit.data.audio import AudioInfo, audio_info, format_of, read_stereo, write_audio
 from clarity_kit.data.files import PathLike, existing_file
 from clarity_kit.data.listeners import read_listeners
 from clarity_kit.data.names import normal_name
 from clarity_kit.data.protocol import Protocol, load_protocol
+from clarity_kit.data.settings import Overrides
 from clarity_kit.data.songs import MIXTURE, Song
 from clarity_kit.dsp.loudness import gated_power, momentary_powers, rms
 from clarity_kit.enhance.recipe import Recipe, load_recipe
@@ -33,7 +33,7 @@ def enhance_file(
     listener: Listener,
     *,
     recipe: str | PathLike = "headroom",
-    overrides: Sequence[str] = (),
+    overrides: Overrides = (),
     full_level: bool = False,
 ) -> float:
     """Write a recipe's remix of a file as 16-bit stereo, at the file's own rate and length.
@@ -49,6 +49,7 @@ def enhance_file(
     float
         How far the remix was turned down, in dB.
     """
+    check_listener(listener)
     source, info, protocol = existing_file(source), audio_info(source), load_protocol()
     _check_destination(source, Path(out))
     loaded, song = load_recipe(recipe, overrides), _OneFile.at(source)
@@ -58,7 +59,11 @@ def enhance_file(
     remix = _remix(loaded, song, listener, protocol, info)
     down_db = _Levels.of(remix, rate).excess_db_over(original) if original else 0.0
     if down_db:
-        _logger.info("Turned down by %.1f dB, to be no louder than the input.", down_db)
+        _logger.info(
+            "Turned down by %.1f dB, to be no louder than the input. "
+            "For a file to score with `compare`, give --full-level.",
+            down_db,
+        )
     remix *= 10 ** (-down_db / 20)
     write_audio(out, remix, sample_rate=rate)
     return down_db

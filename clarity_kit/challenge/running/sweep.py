@@ -2,16 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from clarity_kit.challenge.running.workflow import Run, RunSummary
 from clarity_kit.core.errors import InputError
 from clarity_kit.data.dataset import Dataset
 from clarity_kit.data.files import PathLike, fingerprint
-from clarity_kit.data.protocol import Protocol
+from clarity_kit.data.protocol import DEFAULT_PROTOCOL, ProtocolLike
 from clarity_kit.data.records import record_kind
-from clarity_kit.data.settings import expand_sweeps, override_key
+from clarity_kit.data.settings import Overrides, expand_sweeps, override_key
 from clarity_kit.enhance.recipe import load_recipe
 from clarity_kit.runner import Execution
 
@@ -23,9 +23,10 @@ def run_sweep(
     dataset: Dataset,
     out: PathLike,
     *,
-    overrides: Sequence[str] = (),
-    protocol: Protocol | None = None,
+    overrides: Overrides = (),
+    protocol: ProtocolLike = DEFAULT_PROTOCOL,
     remix_only: bool = False,
+    replace: bool = False,
     execution: Execution | None = None,
 ) -> list[RunSummary]:
     """Do as `run_recipe` does, for each combination in overrides such as `key=1,2,3`.
@@ -41,7 +42,10 @@ def run_sweep(
             raise InputError(f"{out} already holds a {kind}. Give a sweep a folder of its own.")
         folders = [Path(out, f"{recipes[0].name}_{label}") for label in _labels(combinations)]
     runs = [Run(each, dataset, protocol, remix_only) for each in recipes]
-    return [run.write(folder, execution) for run, folder in zip(runs, folders, strict=True)]
+    return [
+        run.write(folder, execution, replace=replace)
+        for run, folder in zip(runs, folders, strict=True)
+    ]
 
 
 def _labels(combinations: list[list[str]]) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """Run a recipe over songs and listeners, to make a submission."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,11 +10,12 @@ from clarity_kit.challenge.running.pairs import PairMaker, SongTask
 from clarity_kit.challenge.running.workers import fitted_execution
 from clarity_kit.core.errors import InputError
 from clarity_kit.core.version import __version__
-from clarity_kit.data.dataset import Dataset
+from clarity_kit.data.dataset import Dataset, check_dataset
 from clarity_kit.data.files import STATE_FOLDER, PathLike, fingerprint
 from clarity_kit.data.names import children
-from clarity_kit.data.protocol import Protocol, load_protocol
-from clarity_kit.data.records import RECORD_FILE, write_record
+from clarity_kit.data.protocol import DEFAULT_PROTOCOL, Protocol, ProtocolLike, load_protocol
+from clarity_kit.data.records import RECORD_FILE, read_record, record_kind, write_record
+from clarity_kit.data.settings import Overrides
 from clarity_kit.data.submission.layout import PAIRS_COLUMNS, PAIRS_FILE, RunRecord, remix_signal
 from clarity_kit.data.tables import write_rows
 from clarity_kit.enhance.recipe import Recipe, load_recipe
@@ -40,9 +41,10 @@ def run_recipe(
     dataset: Dataset,
     out: PathLike,
     *,
-    overrides: Sequence[str] = (),
-    protocol: Protocol | None = None,
+    overrides: Overrides = (),
+    protocol: ProtocolLike = DEFAULT_PROTOCOL,
     remix_only: bool = False,
+    replace: bool = False,
     execution: Execution | None = None,
 ) -> RunSummary:
     """Write a submission: `out/<listener>/<song>/`, with the protocol's files for each pair.
@@ -55,25 +57,29 @@ def run_recipe(
     recipe
         A recipe's name or folder.
     overrides
-        Settings as `key=value`, such as `separator=spectral`.
+        Settings as `key=value`, such as `separator=spectral`, or as a dict.
     protocol
-        By default, CAD1's.
+        A name, a file, or what `load_protocol` gave.
     remix_only
         Write no stems.
+    replace
+        Write over a submission of another recipe or split.
     execution
         By default, as many local workers as the cores and the memory allow.
     """
-    return Run(load_recipe(recipe, overrides), dataset, protocol, remix_only).write(out, execution)
+    run = Run(load_recipe(recipe, overrides), dataset, protocol, remix_only)
+    return run.write(out, execution, replace=replace)
 
 
 class Run:
     """A recipe and a data set that have been checked, so that long work can start."""
 
     def __init__(
-        self, recipe: Recipe, dataset: Dataset, protocol: Protocol | None, remix_only: bool
+        self, recipe: Recipe, dataset: Dataset, protocol: ProtocolLike, remix_only: bool
     ) -> None:
+        check_dataset(dataset)
         self._recipe, self._dataset = recipe, dataset
-        self._protocol = protocol or load_protocol()
+        self._protocol = load_protocol(protocol)
         self._with_stems = recipe.gives_stems and not remix_only
         _check_names(dataset, self._protocol)
         check_inputs(recipe, dataset.songs.values(), self._protocol)
@@ -82,10 +88,14 @@ class Run:
             for song in dataset.songs.values()
         )
 
-    def write(self, out: PathLike, execution: Execution | None) -> RunSummary:
+    def write(self, out: PathLike, execution: Execution | None, *, replace: bool) -> RunSummary:
         """Make the pairs that are not already in `out`."""
         folder, kind = Path(out), RunRecord.default("kind")
+        if folder.suffix.lower() == ".zip":
+            raise InputError(f"`run` writes a folder, not {folder}. Then `pack` makes the archive.")
         with claim_folder(folder, kind=kind, writes=self._file_names()) as scratch:
+            if not replace and record_kind(folder) and any(_pairs_in(folder)):
+                _check_same_system(folder, self._record())
             maker = PairMaker(
                 self._recipe,
                 self._protocol,
@@ -174,6 +184,17 @@ class Run:
                 maker.out.name,
                 left_over,
             )
+
+
+def _check_same_system(folder: Path, new: RunRecord) -> None:
+    """Changed settings are meant to be redone. Another recipe or split is more often a slip."""
+    old = read_record(folder, RunRecord)
+    if (old.recipe, old.split) != (new.recipe, new.split):
+        split = f" on the {old.split} split" if old.split else ""
+        raise InputError(
+            f"{folder} holds a submission made with {old.recipe}{split}. "
+            "Choose another --out, or give --replace to write over it."
+        )
 
 
 def _make(maker: PairMaker, tasks: list[SongTask], execution: Execution) -> int:

@@ -2,25 +2,26 @@
 
 import logging
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
+from clarity_kit.challenge.scoring import destinations
 from clarity_kit.challenge.scoring.results import LISTENERS_FILE, RESULT_FILES, Result, ScoreRecord
 from clarity_kit.challenge.scoring.tables import ResultTables
 from clarity_kit.challenge.scoring.worker import Entry, ScoringTask, score_task
 from clarity_kit.core.errors import InputError
 from clarity_kit.core.listener import Listener
-from clarity_kit.data.dataset import Dataset
+from clarity_kit.data.dataset import Dataset, check_dataset
 from clarity_kit.data.files import PathLike, as_paths, fingerprint
 from clarity_kit.data.listeners import write_listeners
-from clarity_kit.data.names import check_distinct
-from clarity_kit.data.protocol import Protocol, load_protocol
+from clarity_kit.data.protocol import DEFAULT_PROTOCOL, Protocol, ProtocolLike, load_protocol
 from clarity_kit.data.records import RECORD_FILE, write_record
 from clarity_kit.data.songs import Song
+from clarity_kit.data.submission.layout import RunRecord
 from clarity_kit.data.submission.problems import Fault, Problem
-from clarity_kit.data.submission.reading import Submission, open_submission, submission_name
+from clarity_kit.data.submission.reading import Submission, open_submission
 from clarity_kit.metrics.features import FEATURES_VERSION
 from clarity_kit.metrics.haaqi import METRIC_VERSION, warm_up
 from clarity_kit.runner import Checkpoints, Execution, claim_folder, run_tasks
@@ -37,7 +38,8 @@ def score_submissions(
     dataset: Dataset,
     out: PathLike,
     *,
-    protocol: Protocol | None = None,
+    protocol: ProtocolLike = DEFAULT_PROTOCOL,
+    replace: bool = False,
     execution: Execution | None = None,
 ) -> list[Result]:
     """Score folders or archives, and write `<out>/<name>/` for each.
@@ -45,22 +47,28 @@ def score_submissions(
     A bad file leaves its cells empty and its result incomplete; everything else is still scored.
     Calling again resumes, and redoes only what has changed.
 
+    Parameters
+    ----------
+    replace
+        Write over results that hold other pairs, or are of another submission with the same name.
+
     Returns
     -------
     list of Result
         In the order given. See `result.record.is_complete` and `result.problems`.
     """
-    protocol, execution = protocol or load_protocol(), execution or Execution()
+    protocol, execution = load_protocol(protocol), execution or Execution()
     paths = as_paths(submissions)
-    folders = _result_folders(paths, Path(out))
+    sources = dict(zip(destinations.result_folders(paths, Path(out)), paths, strict=True))
     _check_references(dataset, protocol)
+    opened = {folder: _open(path, dataset, protocol) for folder, path in sources.items()}
+    for folder, path in sources.items() if not replace else ():
+        destinations.check_nothing_is_lost(folder, path, _record_of(opened[folder]), dataset)
     with ExitStack() as claims:
         claim = partial(claim_folder, kind=ScoreRecord.default("kind"), writes=RESULT_FILES)
-        scratch, *_ = [claims.enter_context(claim(folder)) for folder in folders]
-        opened = {
-            folder: _open(path, dataset, protocol)
-            for folder, path in zip(folders, paths, strict=True)
-        }
+        scratch, *_ = [claims.enter_context(claim(folder)) for folder in sources]
+        for folder, path in sources.items():
+            destinations.note_source(folder, path)
         readable = {folder: each for folder, each in opened.items() if isinstance(each, Submission)}
         _warn_of_absent_stems(list(readable.values()), dataset, protocol)
         items = _score(readable, dataset, protocol, execution, scratch)
@@ -70,27 +78,21 @@ def score_submissions(
         ]
 
 
-def _result_folders(paths: Sequence[PathLike], out: Path) -> list[Path]:
-    if not paths:
-        raise InputError("Give at least one submission.")
-    names = [submission_name(path) for path in paths]
-    check_distinct(names, kind="submission", source="The submissions")
-    folders = [out.resolve() / name for name in names]
-    for path in paths:
-        if any(folder.is_relative_to(Path(path).resolve()) for folder in folders):
-            raise InputError(f"Results would be written into {path}. Choose another --out.")
-    return folders
+def _record_of(submission: Submission | Problem) -> RunRecord | None:
+    return submission.record if isinstance(submission, Submission) else None
 
 
 def _check_references(dataset: Dataset, protocol: Protocol) -> None:
+    check_dataset(dataset)
     for song in dataset.songs.values():
         song.check_audio(protocol, with_stems=song.has_stems(protocol))
 
 
-def _open(path: PathLike, dataset: Dataset, protocol: Protocol) -> Submission | Problem:
+def _open(path: Path, dataset: Dataset, protocol: Protocol) -> Submission | Problem:
     try:
         return open_submission(path, dataset, protocol)
     except (InputError, PermissionError) as error:
+        destinations.check_is_no_collection(path)
         return Problem(Fault.REFUSED, str(error))
 
 
@@ -170,7 +172,7 @@ def _write_result(tables: ResultTables, items: str) -> Result:
         listeners=len(dataset.listeners),
         items=items,
         synthetic=dataset.synthetic,
-        run=submission.record if isinstance(submission, Submission) else None,
+        run=_record_of(submission),
         faults=tables.write_problems(),
         silent_references=tables.count_silent_references(),
     )

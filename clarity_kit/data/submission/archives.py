@@ -110,7 +110,7 @@ def _entries(path: Path, max_entries: int) -> Iterator[tuple[str, Member | None]
         raise
     except _DAMAGE + _MALFORMED as error:
         raise InputError(
-            f"{path} is cut short or damaged, or is not a .zip, .tar or .tar.gz ({error}). "
+            f"{path} is not a .zip, .tar or .tar.gz, or is cut short or damaged ({error}). "
             "Copy it again, or make it again with `clarity-kit pack`."
         ) from error
 

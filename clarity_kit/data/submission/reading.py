@@ -1,14 +1,15 @@
 """Opening a submission: finding its top folder, and telling its files from everything else."""
 
+import logging
 import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from clarity_kit.core.errors import InputError
-from clarity_kit.data.dataset import Dataset
+from clarity_kit.data.dataset import Dataset, check_dataset
 from clarity_kit.data.files import PathLike
-from clarity_kit.data.names import checked_name
+from clarity_kit.data.names import MAX_NAME_BYTES, checked_name, printable
 from clarity_kit.data.protocol import Protocol
 from clarity_kit.data.records import RECORD_FILE
 from clarity_kit.data.songs import Song
@@ -18,6 +19,8 @@ from clarity_kit.data.submission.manifest import MANIFEST_FILE, PairEntry, pair_
 from clarity_kit.data.submission.pair import Lengths, PairFiles
 from clarity_kit.data.submission.problems import Fault, Problem
 from clarity_kit.data.submission.sources import FolderSource, Parts, Source
+
+logger = logging.getLogger(__name__)
 
 MAX_ENTRIES = 150_000
 MAX_ENTRIES_PER_PAIR = 40
@@ -36,9 +39,14 @@ def submission_name(path: PathLike) -> str:
 
 def open_submission(path: PathLike, dataset: Dataset, protocol: Protocol) -> "Submission":
     """Open a folder, zip or tar. Raise `InputError` if none of it can safely be read."""
+    check_dataset(dataset)
     name, path = submission_name(path), Path(path).absolute()
     source = (FolderSource if path.is_dir() else ArchiveSource)(path, _max_entries(dataset))
-    return Submission(name, path, source, dataset, protocol)
+    submission = Submission(name, path, source, dataset, protocol)
+    if (run := submission.record) and run.protocol != protocol.name:
+        stated = printable(run.protocol, longest=MAX_NAME_BYTES)
+        logger.warning("%s was made for --protocol %s, not %s.", name, stated, protocol.name)
+    return submission
 
 
 def _max_entries(dataset: Dataset) -> int:
