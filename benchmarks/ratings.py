@@ -1,6 +1,6 @@
-"""The ordered beta fit beside glmmTMB, and the cost of the ratings commands.
+"""Our fits beside glmmTMB and lme4, and the cost of the ratings commands.
 
-Needs Rscript with glmmTMB, on the PATH or under R_HOME. Both sides use one thread, and are timed
+Needs Rscript with both, on the PATH or under R_HOME. Both sides use one thread, and are timed
 from a table in memory to estimates with standard errors. glmmTMB takes minutes on the largest
 panel, which `--quick` leaves out.
 """
@@ -21,8 +21,10 @@ from benchmarks.timing import ONE_THREAD, command_cost, in_turn, print_table, re
 from clarity_kit import fit_ordered_beta
 from clarity_kit.ratings.columns import Reading
 from clarity_kit.ratings.components import principal_components
+from clarity_kit.ratings.design import build_design
 from clarity_kit.ratings.fit import fit_file
 from clarity_kit.ratings.formula import parse_formula
+from clarity_kit.ratings.linear import fit_linear
 from clarity_kit.ratings.model import OrderedBetaFit
 from clarity_kit.ratings.ratings_file import RatingsFile
 
@@ -33,7 +35,7 @@ SEBASS = {"song": "Trial", "system": "Condition", "quality": "Ratingscore"}
 
 # profile = TRUE is glmmTMB's faster setting. Its standard errors come from an approximate Hessian,
 # so they are computed again, off the clock, as the default setting does.
-R_SCRIPT = """
+GLMMTMB_SCRIPT = """
 suppressWarnings(library(glmmTMB))
 arguments <- commandArgs(TRUE)
 data <- read.csv(arguments[1])
@@ -42,6 +44,14 @@ time <- system.time(fit <- glmmTMB(
 estimates <- fixef(fit)$cond
 errors <- sqrt(diag(TMB::sdreport(fit$obj, fit$fit$par)$cov.fixed))[seq_along(estimates)]
 cat(sprintf("%.12g", c(sum(time[1:2]), logLik(fit), estimates, errors)))
+"""
+LME4_SCRIPT = """
+suppressMessages(library(lme4))
+arguments <- commandArgs(TRUE)
+data <- read.csv(arguments[1])
+time <- system.time(fit <- lmer(
+  as.formula(arguments[2]), data, control = lmerControl(calc.derivs = FALSE)))
+cat(sprintf("%.12g", c(sum(time[1:2]), coef(summary(fit))[, 1:2])))
 """
 
 
@@ -87,16 +97,34 @@ def print_agreement(data: Path) -> None:
     )
 
 
-def beside_glmmtmb(name: str, formula: str, frame: pd.DataFrame, folder: Path) -> list[str]:
-    """Return one row of the speed table."""
+def in_r(script: str, formula: str, frame: pd.DataFrame, folder: Path) -> list[float]:
+    """Return the numbers that an R script prints."""
     rscript = shutil.which("Rscript", path=f"{os.environ.get('R_HOME')}/bin:{os.environ['PATH']}")
     if rscript is None:
         sys.exit("Rscript was not found. Put it on the PATH, or set R_HOME.")
     frame.assign(listener="L" + frame["listener"]).to_csv(folder / "frame.csv")
-    (folder / "fit.R").write_text(R_SCRIPT)
+    (folder / "fit.R").write_text(script)
     command = [rscript, folder / "fit.R", folder / "frame.csv", formula]
-    printed = subprocess.check_output(command, env=os.environ | ONE_THREAD)
-    theirs, log_likelihood, *table = map(float, printed.split())
+    return list(map(float, subprocess.check_output(command, env=os.environ | ONE_THREAD).split()))
+
+
+def beside_lme4(frame: pd.DataFrame, folder: Path) -> list[str]:
+    """Return one row of the linear model's table."""
+    theirs, *table = in_r(LME4_SCRIPT, MAIN, frame, folder)
+    estimates, errors = np.reshape(table, (2, -1))
+
+    def fit() -> pd.DataFrame:
+        return fit_linear(build_design(parse_formula(MAIN), frame)).coefficients
+
+    [ours], found = in_turn(fit, rounds=5), fit()
+    differences = found["estimate"] - estimates, found["se"] / errors - 1
+    times = [f"{theirs:.2f}", f"{ours:.3f}", f"{theirs / ours:.0f}×"]
+    return [f"{frame['quality'].count():,}", *times, *(f"{d.abs().max():.0e}" for d in differences)]
+
+
+def beside_glmmtmb(name: str, formula: str, frame: pd.DataFrame, folder: Path) -> list[str]:
+    """Return one row of the speed table."""
+    theirs, log_likelihood, *table = in_r(GLMMTMB_SCRIPT, formula, frame, folder)
     fit = fit_ordered_beta(formula, frame)
     [ours] = in_turn(lambda: fit_ordered_beta(formula, frame), rounds=5)
     differences = gaps(fit, *np.reshape(table, (2, -1)), log_likelihood)
@@ -128,6 +156,11 @@ def print_speed(data: Path, folder: Path, quick: bool) -> None:
         "CPU time of one fit, and the gaps between the two",
         [*header, "Estimates", "Errors, relative", "Log-likelihood"],
         [beside_glmmtmb(*case, folder) for case in cases],
+    )
+    print_table(
+        "The linear mixed model of system × severity, simulated",
+        ["Ratings", "lme4, s", "Clarity Kit, s", "Ratio", "Estimates", "Errors, relative"],
+        [beside_lme4(frame, folder) for frame in (panel, tenfold(panel))],
     )
 
 

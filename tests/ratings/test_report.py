@@ -135,6 +135,20 @@ def test_a_plan_of_ones_own_is_used_and_checked(panel, saved, tmp_path):
         load_plan(path)
 
 
+@pytest.mark.parametrize(
+    ("fixed", "compared"), [("system * severity + song", True), ("system", False)]
+)
+def test_two_models_of_a_plan_are_compared_only_pair_for_pair(
+    panel, saved, tmp_path, fixed, compared
+):
+    plan, path = load_plan().model_dump(mode="json"), tmp_path / "plan.yaml"
+    plan["models"]["systems_by_listener"] = f"quality ~ {fixed} + (1 | listener / system)"
+    path.write_text(yaml.safe_dump(plan))
+    page = write_ratings_report(saved(panel[[*BARE, "Severity"]]), tmp_path / "out", plan=path)
+    assert (tmp_path / "out/by_listener_system_contrasts.csv").exists() == compared
+    assert ("the same fixed factors" in page.read_text()) != compared
+
+
 def test_rated_quality_is_the_mean_rating_in_a_balanced_panel(tmp_path):
     path = write_simulated_panel(tmp_path / "panel.csv", seed=2)
     table = rated_quality(path)

@@ -60,6 +60,8 @@ def varying_by_listener(analysis: Analysis) -> Iterator[Block]:
     """The system contrasts again, with each listener's own liking for each system."""
     varying, simple = analysis.systems_by_listener, analysis.systems
     before, after = (_pairs(analysis, model, "system") for model in (simple, varying))
+    if not before.select_dtypes(exclude="number").equals(after.select_dtypes(exclude="number")):
+        raise InputError("Give both of the plan's models of systems the same fixed factors.")
     growth = (after["se"] / after["odds_ratio"]) / (before["se"] / before["odds_ratio"])
     yield from model_heading(varying, said=simple.notes)
     yield Text(
@@ -82,7 +84,12 @@ def varying_by_listener(analysis: Analysis) -> Iterator[Block]:
 def _pairs(analysis: Analysis, model: Model, factor: str) -> pd.DataFrame:
     if factor not in model.factors:
         raise InputError(f"The model has no {factor} term.")
-    return model.fit.pairs(factor, by=model.factors, adjust=analysis.plan.adjustment)
+    return model.fit.pairs(factor, by=_others(model, factor), adjust=analysis.plan.adjustment)
+
+
+def _others(model: Model, factor: str) -> list[str]:
+    """System is compared within severity, and severity within system. Any other is averaged."""
+    return [name for name in model.factors if name in ("system", "severity") and name != factor]
 
 
 def _pairs_caption(analysis: Analysis, pairs: pd.DataFrame, factor: str) -> str:
@@ -91,7 +98,7 @@ def _pairs_caption(analysis: Analysis, pairs: pd.DataFrame, factor: str) -> str:
 
 
 def _means(model: Model, name: str) -> Iterator[Block]:
-    means = model.fit.marginal_means("system", by=["severity"] * ("severity" in model.factors))
+    means = model.fit.marginal_means("system", by=_others(model, "system"))
     yield _means_plot(means)
     yield table(
         means, name, "The mean of ratings inside the scale, for a typical listener and song."
