@@ -1,13 +1,12 @@
 """The track's settings. Their values live in the presets under `evaluation/esr/`."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 
 from clarity_kit.core.errors import InputError
 from clarity_kit.data.bundled import evaluation_file
 from clarity_kit.data.files import PathLike, read_yaml
-from clarity_kit.data.settings import compose_settings
+from clarity_kit.data.settings import Overrides, compose_settings
 from clarity_kit.esr.bands import Bands
 from clarity_kit.esr.mixing import TMR_LIMIT_DB
 
@@ -111,7 +110,7 @@ _LIMITS = {
 }
 
 
-def load_settings(preset: PathLike = "paper", overrides: Sequence[str] = ()) -> Settings:
+def load_settings(preset: PathLike = "paper", overrides: Overrides = ()) -> Settings:
     """Return a preset (`paper`, `quick` or a YAML file's path) with `key=value` overrides."""
     path = evaluation_file("esr", preset, kind="preset")
     if not isinstance(values := read_yaml(path), dict):

@@ -132,8 +132,8 @@ class Stimuli:
         """Deal items into shares of work, each in random order.
 
         Items of one sound and band are dealt as a group, so that the sound is filtered once, and
-        a share's filtered sounds fit in memory. `for_entrants` keeps the groups small, so that
-        every share has an even spread of sounds and an item's neighbours hint at nothing.
+        a share's filtered sounds fit in memory. A share has few sounds, so that each is read once.
+        But `for_entrants` it has an even spread of them, so that neighbours hint at nothing.
         """
         random = np.random.default_rng(int(self.fingerprint, 16))
         sounds = self.mixtures["sound"].to_numpy()[items[:, 0]]
@@ -142,17 +142,32 @@ class Stimuli:
             keys["part"] = keys.groupby(["sound", "band"]).cumcount() // BATCH_SIZE
         groups = list(keys.groupby(list(keys.columns)).indices.values())
         groups.sort(key=lambda group: (sounds[group[0]], random.random()))
-        lengths = (self.sounds[sounds[group[0]]].length for group in groups)
-        samples = sum(min(length, self._samples_needed) for length in lengths)
-        count = min(ceil(max(len(items) / _SHARE_ITEMS, samples / _SHARE_SAMPLES)), len(groups))
-        dealt = [random.permutation(np.concatenate(groups[turn::count])) for turn in range(count)]
-        return [Share(positions, partial(self.render, items[positions])) for positions in dealt]
+        loads = np.array([self._load(sounds[group[0]], len(group)) for group in groups])
+        turns = (np.cumsum(loads) - loads).astype(int)
+        if for_entrants:
+            turns = np.arange(len(groups)) % min(ceil(loads.sum()), len(groups))
+        dealt = [
+            random.permutation(np.concatenate([groups[at] for at in np.flatnonzero(turns == turn)]))
+            for turn in np.unique(turns)
+        ]
+        render = partial(self._render, _kept_start_of if for_entrants else _start_of)
+        return [Share(positions, partial(render, items[positions])) for positions in dealt]
 
-    def render(self, items: Items) -> Iterator[list[FloatArray]]:
+    def _load(self, sound: str, items: int) -> float:
+        """Return how much of a share some items of one sound and band fill."""
+        samples = min(self.sounds[sound].length, self._samples_needed)
+        return max(items / _SHARE_ITEMS, samples / _SHARE_SAMPLES)
+
+    def _render(
+        self, start_of: Callable[[Clip, int], FloatArray], items: Items
+    ) -> Iterator[list[FloatArray]]:
         """Yield the waveforms of one share's items, in order and in batches."""
         columns = ["sound", "sentence", "offset_s", "target_gain", "masker_gain"]
         rows = self.mixtures[columns].iloc[items[:, 0]].assign(band=items[:, 1]).to_numpy()
-        targets = {key: self._target(*key) for key in sorted({(row[0], row[-1]) for row in rows})}
+        targets = {}
+        for sound, band in sorted({(row[0], row[-1]) for row in rows}):
+            samples = start_of(self.sounds[sound], self._samples_needed)
+            targets[sound, band] = samples if band == INTACT else self.bands.without(band, samples)
 
         def waveform(row: np.ndarray) -> FloatArray:
             sound, sentence, offset_s, target_gain, masker_gain, band = row
@@ -162,12 +177,6 @@ class Stimuli:
 
         for batch in batches(rows):
             yield [waveform(row) for row in batch]
-
-    def _target(self, sound: str, band: int) -> FloatArray:
-        clip, length = self.sounds[sound], self._samples_needed
-        if band == INTACT:
-            return _start_of(clip, length)
-        return self.bands.without(band, _start_kept_for_other_bands(clip, length))
 
     @cached_property
     def _samples_needed(self) -> int:
@@ -181,7 +190,9 @@ def _start_of(sound: Clip, length: int) -> FloatArray:
     return sound.samples[:length].copy()
 
 
-_start_kept_for_other_bands = lru_cache(maxsize=512)(_start_of)
+@lru_cache(maxsize=512)
+def _kept_start_of(sound: Clip, length: int) -> FloatArray:
+    return _start_of(sound, length)
 
 
 def batches(values: np.ndarray) -> list[np.ndarray]:

@@ -8,14 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
+from clarity_kit.core.arguments import as_names
 from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError, unknown_name
 from clarity_kit.core.listener import EARS, Listener
 from clarity_kit.data.audio import audio_info
-from clarity_kit.data.dataset import Dataset
+from clarity_kit.data.dataset import Dataset, check_dataset
 from clarity_kit.data.files import PathLike, as_paths
 from clarity_kit.data.names import check_distinct, normal_name
-from clarity_kit.data.protocol import DEFAULT_PROTOCOL, Protocol, load_protocol
+from clarity_kit.data.protocol import DEFAULT_PROTOCOL, Protocol, ProtocolLike, load_protocol
 from clarity_kit.data.submission.layout import Signal, remix_signal
 from clarity_kit.data.submission.pair import PairFiles
 from clarity_kit.data.submission.reading import Submission, open_submission
@@ -49,9 +50,9 @@ def create_music_study(
     out: PathLike,
     *,
     participants: Mapping[str, Listener] | None = None,
-    practice_songs: Sequence[str] = (),
+    practice_songs: str | Sequence[str] = (),
     test: PathLike = MUSIC_RATINGS,
-    protocol: PathLike = DEFAULT_PROTOCOL,
+    protocol: ProtocolLike = DEFAULT_PROTOCOL,
     seed: int | None = None,
     jobs: int | None = None,
 ) -> dict[str, str]:
@@ -72,11 +73,12 @@ def create_music_study(
     seed
         Decides every order. By default a secret one is drawn, and kept in the study's record.
     """
+    check_dataset(dataset)
     building.check_unused(out)
     definition, rules = load_test(test, RatingsTest, seed=seed), load_protocol(protocol)
     systems = _open_systems(as_paths(submissions), dataset, rules)
     songs = processed_songs(systems, dataset)
-    held_out = _held_out(practice_songs, songs)
+    held_out = _held_out(as_names(practice_songs), songs)
     people = list((participants or dataset.listeners).values())
     building.check_trial_count(len(people), len(systems) * len(songs))
     matches = match_participants(people, systems, list(dataset.listeners.values()), songs)

@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 from typing import get_args
 
 from clarity_kit.core.errors import InputError, import_extra
-from clarity_kit.data.files import PathLike
+from clarity_kit.data.files import PathLike, as_paths
 from clarity_kit.listening.study import (
     LINKS_FILE,
     SetupSound,
@@ -33,7 +33,7 @@ _HEADERS = {
 
 
 def serve_studies(
-    folders: Sequence[PathLike], *, host: str = "127.0.0.1", port: int = 8000
+    folders: PathLike | Sequence[PathLike], *, host: str = "127.0.0.1", port: int = 8000
 ) -> None:
     """Serve studies until interrupted. Port 0 picks a free one.
 
@@ -44,7 +44,7 @@ def serve_studies(
     from clarity_kit.listening.app import create_app
 
     with ExitStack() as stack:
-        studies = [stack.enter_context(open_study(folder)) for folder in folders]
+        studies = [stack.enter_context(open_study(folder)) for folder in as_paths(folders)]
         for study in studies:
             _check_audio(study)
         config = uvicorn.Config(

@@ -101,6 +101,16 @@ def test_every_item_is_the_filtered_sound_at_its_intact_gains(sounds, sentences,
     assert sorted(seen) == list(range(8 + 4 * 5)) != seen
 
 
+def test_the_tracks_own_models_get_one_sound_after_another(sounds, sentences, tiny, monkeypatch):
+    monkeypatch.setattr("clarity_kit.esr.stimuli._SHARE_ITEMS", 24)
+    stimuli = Stimuli.draw(sounds, sentences, 48, tiny, purpose="test")
+    items = stimuli.items(48)
+    shares, names = stimuli.shares(items), stimuli.mixtures["sound"].to_numpy()[items[:, 0]]
+    assert sorted(np.concatenate([share.positions for share in shares])) == list(range(len(items)))
+    assert max(len(share.positions) for share in shares) <= 26
+    assert sum(len(set(names[share.positions])) for share in shares) < len(sounds) + len(shares)
+
+
 @pytest.mark.parametrize("rate", [16000, 22050])
 def test_a_narrow_masker_is_refused_until_the_bands_are_lowered(tmp_path, sentences, rate):
     samples = signal.resample_poly(sentences["test-01"].samples, rate, SAMPLE_RATE)

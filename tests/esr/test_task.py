@@ -149,7 +149,7 @@ def test_rendered_files_are_the_waveforms_made_on_demand(task, tmp_path):
 def test_the_template_matcher_wins_only_the_closed_set(task, closed_set, tmp_path):
     with pytest.raises(InputError, match=r"Add sounds=\.\.\."):
         run_entry("esr_template", task.folder, tmp_path / "t")
-    run_entry("esr_template", task.folder, tmp_path / "t", overrides=[f"sounds={closed_set}"])
+    run_entry("esr_template", task.folder, tmp_path / "t", overrides={"sounds": closed_set})
     [result] = score_entries(tmp_path / "t", task.folder, tmp_path / "results")
     assert result.record.scores("closed_set")["accuracy"] > 0.9
     assert result.record.scores("unseen")["accuracy"] < 0.4
@@ -168,6 +168,11 @@ def test_a_faulty_recipe_is_explained(task, tmp_path, body, message):
     with pytest.raises(InputError, match=message):
         run_entry(recipe(tmp_path / "recipe", body), task.folder, tmp_path / "entry")
     assert not (tmp_path / "entry/predictions.csv").exists()
+
+
+def test_a_bare_function_is_told_to_go_in_a_recipe(task, tmp_path):
+    with pytest.raises(InputError, match="--track esr"):
+        run_entry(lambda waveforms: None, task.folder, tmp_path)
 
 
 def test_a_run_resumes_only_while_it_is_unfinished(task, tmp_path, monkeypatch):

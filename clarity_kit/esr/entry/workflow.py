@@ -1,6 +1,5 @@
 """Making an entry: calling a model on a task's waveforms, and writing its predictions."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,6 +14,7 @@ from clarity_kit.data.files import STATE_FOLDER, PathLike, fingerprint
 from clarity_kit.data.models import StrictModel, validated
 from clarity_kit.data.recipes import RECIPE_FILE, bundled_recipes
 from clarity_kit.data.records import read_record, record_kind
+from clarity_kit.data.settings import Overrides
 from clarity_kit.esr.clips import loose_name
 from clarity_kit.esr.entry.predictions import PREDICTIONS_FILE, EntryRecord, write_entry
 from clarity_kit.esr.entry.recipe import Recipe, RecipeClassifier, load_recipe
@@ -41,13 +41,13 @@ def run_entry(
     task: PathLike,
     out: PathLike,
     *,
-    overrides: Sequence[str] = (),
+    overrides: Overrides = (),
     device: str = "cpu",
     jobs: int | None = None,
 ) -> Path:
     """Classify every item of a task, and return the predictions' file. The same call resumes.
 
-    The model gets waveforms only, in shuffled order.
+    A recipe gets waveforms only, in shuffled order.
 
     Parameters
     ----------
@@ -56,11 +56,11 @@ def run_entry(
     task
         A task's folder, or its `public` part if that was rendered.
     overrides
-        `key=value` for a recipe's settings.
+        A recipe's settings, as `key=value` or as a mapping.
     """
     out, task_record = Path(out), read_record(task, TaskRecord)
-    names, shares = task_waveforms(task)
     recipe = _recipe_or_none(model, overrides, device)
+    names, shares = task_waveforms(task, for_entrants=bool(recipe and recipe.function))
     with claim_folder(out, kind=EntryRecord.default("kind"), writes=[PREDICTIONS_FILE]) as scratch:
         if recipe and recipe.function:
             classifier: Classifier = RecipeClassifier(recipe, task_record.classes)
@@ -80,7 +80,9 @@ def run_entry(
     return out / PREDICTIONS_FILE
 
 
-def _recipe_or_none(model: PathLike, overrides: Sequence[str], device: str) -> Recipe | None:
+def _recipe_or_none(model: PathLike, overrides: Overrides, device: str) -> Recipe | None:
+    if callable(model):
+        raise InputError("Give a recipe's folder, not a function: clarity-kit new DIR --track esr")
     kind = record_kind(model)
     # An entry's folder is often named after its baseline, and must not hide it.
     is_baseline = str(model) in bundled_recipes() and kind != ModelRecord.default("kind")

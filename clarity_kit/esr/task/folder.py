@@ -100,9 +100,9 @@ class Task:
         keys = (f"{self.answers.secret} {number}".encode() for number in range(len(self.items)))
         return [f"m{hashlib.sha256(key).hexdigest()[:15]}" for key in keys]
 
-    def shares(self) -> list[Share]:
-        """Return the items' waveforms, in an order that tells nothing of their classes."""
-        return self.stimuli.shares(self.items, for_entrants=True)
+    def shares(self, *, for_entrants: bool = True) -> list[Share]:
+        """Return the items' waveforms; `for_entrants`, in an order that hides their classes."""
+        return self.stimuli.shares(self.items, for_entrants=for_entrants)
 
     def recordings(self, set_name: str) -> list[str]:
         """Return the names of the sounds in a set's mixtures."""
@@ -142,12 +142,12 @@ def read_public_task(folder: PathLike) -> PublicTask:
     return PublicTask(folder, record, names)
 
 
-def task_waveforms(folder: PathLike) -> tuple[list[str], list[Share]]:
+def task_waveforms(folder: PathLike, *, for_entrants: bool) -> tuple[list[str], list[Share]]:
     """Return the items' names and waveforms: made on demand, or else read from the public part."""
     folder = Path(folder)
     if (folder / PRIVATE).is_dir():
         task = read_task(folder)
-        return task.item_names, task.shares()
+        return task.item_names, task.shares(for_entrants=for_entrants)
     public = read_public_task(folder)
     folder, names = public.folder, public.item_names
     paths = np.array([audio_file(folder.resolve(), name) for name in names])
