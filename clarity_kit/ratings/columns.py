@@ -47,8 +47,6 @@ class Reading:
     def __post_init__(self) -> None:
         for role in set(self.columns) - set(ROLES):
             raise unknown_name("column role", role, ROLES)
-        if isinstance(self.exclude, str):
-            object.__setattr__(self, "exclude", (self.exclude,))
         if np.shape(self.ends) != (2,) or not 0 < self.ends[1] - self.ends[0] < np.inf:
             raise InputError("The scale needs both ends, the lower first, as in --scale 0 100.")
 

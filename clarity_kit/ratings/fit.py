@@ -5,6 +5,7 @@ from dataclasses import replace
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from clarity_kit.core.arguments import check_type
 from clarity_kit.core.errors import InputError, unknown_name
 from clarity_kit.data.files import PathLike
 from clarity_kit.ratings import glmmtmb
@@ -44,8 +45,7 @@ def fit_ordered_beta(
     Kubinec (2023), Ordered beta regression, Political Analysis 31(4).
     """
     check_engine(engine)
-    if not isinstance(frame, pd.DataFrame):
-        raise InputError("fit_ordered_beta takes a pandas DataFrame. For a file, use fit_file.")
+    check_type(frame, pd.DataFrame, made_by="pandas.read_csv (or use fit_file)")
     design = build_design(parse_formula(formula), frame)
     _check_estimates_are_finite(design)
     with threadpool_limits(1):  # The matrices are small, and more threads only wait on each other.

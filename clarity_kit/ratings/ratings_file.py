@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from clarity_kit.core.arguments import as_names, check_type
 from clarity_kit.core.errors import InputError, unknown_name
 from clarity_kit.core.severity import WHO_GRADES, severity_group
 from clarity_kit.data.files import PathLike
@@ -27,13 +28,14 @@ class RatingsFile:
     """A table of ratings. A column is checked only when it is asked for."""
 
     def __init__(self, path: PathLike, reading: Reading) -> None:
+        check_type(reading, Reading, made_by="clarity_kit.Reading(...)")
         self.table = read_table(path)
         self.reading = reading
         self._changes: dict[str, list[str]] = defaultdict(list)
         found = {role: self._find(role) for role in ROLES}
         self.columns = {role: column for role, column in found.items() if column}
         if reading.exclude:
-            self._exclude(reading.exclude)
+            self._exclude(as_names(reading.exclude))
 
     @property
     def preparation(self) -> list[str]:

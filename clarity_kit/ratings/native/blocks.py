@@ -1,6 +1,7 @@
 """Arithmetic on stacks of small matrices. Most are 1 by 1, where LAPACK is all overhead."""
 
 import numpy as np
+from scipy.linalg.lapack import dtrtri
 
 from clarity_kit.core.arrays import FloatArray
 
@@ -10,12 +11,17 @@ def times(left: FloatArray, right: FloatArray) -> FloatArray:
     return left * right if left.shape[-1] == 1 else left @ right
 
 
-def invert(matrices: FloatArray) -> tuple[FloatArray, float]:
-    """Return the inverses of positive definite matrices, and the sum of their log determinants."""
+def inverse_root(matrices: FloatArray) -> tuple[FloatArray, float]:
+    """Return R with RRᵀ the inverse of each matrix, and the sum of their log determinants.
+
+    Raises `numpy.linalg.LinAlgError` if a matrix is not positive definite.
+    """
     if matrices.shape[-1] == 1 and (matrices > 0).all():
-        return 1 / matrices, np.log(matrices).sum()
-    diagonals = np.linalg.diagonal(np.linalg.cholesky(matrices))
-    return np.linalg.inv(matrices), 2 * np.log(diagonals).sum()
+        return 1 / np.sqrt(matrices), np.log(matrices).sum()
+    triangles = np.linalg.cholesky(matrices, upper=True)
+    is_one_large = matrices.ndim == 2 and matrices.size > 0
+    roots = dtrtri(triangles)[0] if is_one_large else np.linalg.inv(triangles)
+    return roots, 2 * np.log(np.linalg.diagonal(triangles)).sum()
 
 
 def flat(blocks: FloatArray) -> FloatArray:

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from clarity_kit.core.arrays import FloatArray
-from clarity_kit.ratings.native.blocks import flat, invert, times
+from clarity_kit.ratings.native.blocks import flat, inverse_root, times
 from clarity_kit.ratings.native.random_effects import RandomEffects
 
 
@@ -52,7 +52,8 @@ class _Rest:
         self._transposed = [factor.T for factor in factors]
         self._scaled = effects.scale(self._transposed, parts[0])
         curvature = effects.scale(self._transposed, self._scaled.T) + np.eye(len(self._scaled))
-        self._inverse, self.log_determinant = invert(curvature)
+        root, self.log_determinant = inverse_root(curvature)
+        self._inverse = root @ root.T
 
     def solve(self, right: FloatArray, force: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Return u = H⁻¹(right + Λᵀ force), and Λu."""
@@ -81,12 +82,14 @@ class _Blocks:
         self._effects, self._factor = effects, factors[0]
         self._own, self._cross, *later = parts
         curvature = times(self._factor.T, times(self._own, self._factor))
-        self._inverse, own_determinant = invert(curvature + np.eye(len(self._factor)))
+        root, own_determinant = inverse_root(curvature + np.eye(len(self._factor)))
+        scaled_root = times(self._factor, root)
+        self._inverse = times(root, root.mT)
         # Σ for each level, if the later effects were known.
-        self._conditional = times(self._factor, times(self._inverse, self._factor.T))
-        eliminated = flat(times(self._conditional, self._cross))
-        later[-1] -= flat(self._cross).T @ eliminated
-        self._later = self._next_stage(factors[1:], later, eliminated)
+        self._conditional = times(scaled_root, scaled_root.mT)
+        whitened = flat(times(scaled_root.mT, self._cross))
+        later[-1] -= whitened.T @ whitened
+        self._later = self._next_stage(factors[1:], later)
         self.log_determinant = own_determinant + self._later.log_determinant
 
     def solve(self, right: FloatArray, force: FloatArray) -> tuple[FloatArray, FloatArray]:
@@ -112,7 +115,7 @@ class _Blocks:
         return [information.sum(axis=0) @ self._factor, *self._later.gradients()]
 
     def _next_stage(
-        self, factors: Sequence[FloatArray], parts: list[FloatArray], eliminated: FloatArray
+        self, factors: Sequence[FloatArray], parts: list[FloatArray]
     ) -> "_Rest | _Blocks":
         return _Rest(self._effects, factors, parts)
 
@@ -132,14 +135,12 @@ class _Blocks:
 class _NestedBlocks(_Blocks):
     """A grouping whose levels are also linked to their parent's, as listener:system to listener."""
 
-    def _next_stage(
-        self, factors: Sequence[FloatArray], parts: list[FloatArray], eliminated: FloatArray
-    ) -> _Blocks:
+    def _next_stage(self, factors: Sequence[FloatArray], parts: list[FloatArray]) -> _Blocks:
         self._link, own, cross, rest = parts
         self._link_matrix = self._effects.link_matrix(self._link)
-        linked = self._link_matrix.T @ flat(times(self._conditional, self._link))
-        own -= linked.reshape(own.shape)
-        cross -= (self._link_matrix.T @ eliminated).reshape(cross.shape)
+        eliminated = self._effects.link_matrix(times(self._conditional, self._link)).T
+        own -= (eliminated @ flat(self._link)).reshape(own.shape)
+        cross -= (eliminated @ flat(self._cross)).reshape(cross.shape)
         return _Blocks(self._effects, factors, [own, cross, rest])
 
     def _force_on_later(self, effects: FloatArray) -> FloatArray:
