@@ -160,20 +160,22 @@ def _of_one_length(
 ) -> Iterator[FloatArray]:
     """Cut a song's remixes alike, since a few samples more or less would identify a system.
 
-    They may be whole songs, so only one is decoded at a time.
+    They may be whole songs, so only one is held at a time.
     """
-    files, lengths, rate = {}, [], signal.output.sample_rate
+    shortest = min(_frames(system, pair, signal) for system, pair in pairs.items())
+    rate = signal.output.sample_rate
+    length = min(shortest, round(most_seconds * rate))
+    start = (shortest - length) // 2
     for system, pair in pairs.items():
         with _blamed_on(system):
-            files[system] = pair.load(signal)
-            name, content = next(iter(files[system].contents.items()))
-            lengths.append(audio_info(content, name=f"{pair.folder}/{name}").frames)
-    length = min(*lengths, round(most_seconds * rate))
-    start = (min(lengths) - length) // 2
-    for system, remix in files.items():
-        with _blamed_on(system):
-            excerpt = remix.decode()[:, start : start + length].astype(np.float32)
+            excerpt = pair.read(signal)[:, start : start + length].astype(np.float32)
         yield with_soft_edges(excerpt, rate) if start else excerpt
+
+
+def _frames(system: str, pair: PairFiles, signal: Signal) -> int:
+    with _blamed_on(system):
+        name, content = next(iter(pair.load(signal).contents.items()))
+        return audio_info(content, name=f"{pair.folder}/{name}").frames
 
 
 @contextmanager
