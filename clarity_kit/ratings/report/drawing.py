@@ -16,7 +16,7 @@ from clarity_kit.report import COLOURS
 
 BOXES = "Boxes span the quartiles, and whiskers reach the last value within 1.5 box lengths."
 _LABEL_CHARACTERS = 28
-_CHARACTERS_PER_INCH = 11
+CHARACTERS_PER_INCH = 11
 
 
 def short(label: str) -> str:
@@ -97,7 +97,7 @@ def system_boxes(axes: Axes, frame: pd.DataFrame, column: str, label: str) -> No
 def system_axis(axes: Axes, systems: Sequence[str], label: str) -> None:
     """Name the systems along the bottom, slanted if they would not fit."""
     names = [short(system) for system in systems]
-    room = _CHARACTERS_PER_INCH * (width_for(len(names)) - 1) / len(names)
+    room = CHARACTERS_PER_INCH * (width_for(len(names)) - 1) / len(names)
     slant: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
     axes.set_xticks(range(len(names)), names, **(slant if max(map(len, names)) > room else {}))
     axes.set_ylabel(label)

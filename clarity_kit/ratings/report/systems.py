@@ -132,7 +132,9 @@ def _pairs_plot(pairs: pd.DataFrame, systems: list[str]) -> Plot:
     names, groups = [drawing.short(system) for system in systems], drawing.by_severity(pairs)
     reach = np.abs(_clear_differences(pairs)).max(initial=0.1)
     side = float(np.clip(0.25 * len(systems), 2, 20))
+    margin = 0.5 + max(map(len, names)) / drawing.CHARACTERS_PER_INCH
     columns = int(np.clip(8 // side, 1, len(groups)))
+    size = 1 + margin + side * columns, (margin + side) * np.ceil(len(groups) / columns)
 
     def draw(figure: Figure) -> None:
         titles = [drawing.short(severity) for severity, _ in groups]
@@ -141,17 +143,21 @@ def _pairs_plot(pairs: pd.DataFrame, systems: list[str]) -> Plot:
             above = np.zeros((len(systems), len(systems)))
             above[np.triu_indices(len(systems), 1)] = _clear_differences(rows)
             image = axes.imshow(
-                above - above.T, cmap="RdBu", vmin=-reach, vmax=reach, interpolation="none"
+                above - above.T,
+                "RdBu",
+                vmin=-reach,
+                vmax=reach,
+                interpolation="none",
+                aspect="auto",
             )
             axes.set_xticks(range(len(names)), names, rotation=90)
             axes.set_yticks(range(len(names)), names)
-        figure.colorbar(image, ax=panels, label="Log odds ratio", shrink=0.8)
+        figure.colorbar(image, ax=panels, label="Log odds ratio", aspect=8 * size[1])
 
     caption = (
         f"Blue where the row's system is rated above the column's at p < {ALPHA}, and red where it "
         "is rated below. Other pairs are blank."
     )
-    size = 2.2 + side * columns, (1.1 + side) * np.ceil(len(groups) / columns)
     return plot(draw, caption, size_inches=size)
 
 
