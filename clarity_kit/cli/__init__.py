@@ -47,6 +47,7 @@ for _name, _group in (("listen", listen.app), ("ratings", ratings.app), ("esr", 
 
 def main() -> None:
     """Run the command. A problem that the user can fix is one message and exit status 1."""
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     logger = logging.getLogger("clarity_kit")
     logger.addHandler(logging.StreamHandler())
     logger.setLevel(logging.INFO)

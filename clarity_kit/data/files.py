@@ -87,7 +87,14 @@ def read_yaml(path: PathLike) -> Any:
     try:
         return yaml.load(text, _YamlWithoutRepeats)
     except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid YAML: {error}") from error
+        raise invalid_yaml(path, error) from error
+
+
+def invalid_yaml(source: object, error: Exception) -> InputError:
+    """Return a parser's complaint on one line."""
+    mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None)
+    cause = f"at line {mark.line + 1}, {problem}" if mark else " ".join(str(error).split())
+    return InputError(f"{source} is not valid YAML: {cause.rstrip('.')}. Correct it there.")
 
 
 @contextmanager

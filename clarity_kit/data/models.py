@@ -18,6 +18,8 @@ class StrictModel(BaseModel):
 
 def validated(schema: type[T], value: Any, *, source: object) -> T:
     """Return `value` as a `schema`, or name its source and the keys that are wrong."""
+    if value is None:
+        raise InputError(f"{source} is empty. Check that it is the right file.")
     try:
         return TypeAdapter(schema).validate_python(value)
     except ValidationError as error:

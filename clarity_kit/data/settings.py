@@ -17,6 +17,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from clarity_kit.core.arguments import as_names
 from clarity_kit.core.errors import InputError, unknown_name
+from clarity_kit.data.files import invalid_yaml
 
 T = TypeVar("T")
 Overrides: TypeAlias = str | Sequence[str] | Mapping[str, Any]
@@ -51,8 +52,7 @@ def parse_values(text: str, *, source: object) -> dict[str, Any]:
     try:
         values = OmegaConf.to_container(OmegaConf.create(text))
     except (yaml.YAMLError, OmegaConfBaseException, AssertionError, OSError) as error:
-        cause = " ".join(str(error).replace('in "<unicode string>", ', "at ").split())
-        raise InputError(f"{source} is not valid YAML settings: {cause}. Correct it.") from error
+        raise invalid_yaml(source, error) from error
     if not isinstance(values, dict) or not values:
         raise InputError(f"{source} must hold `key: value` lines. Correct it.")
     return cast(dict[str, Any], values)

@@ -48,6 +48,8 @@ def _from_workbook(path: Path) -> Sheet:
             }
     except python_calamine.CalamineError as error:
         raise InputError(f"{path} is not a readable workbook ({error}). Save it again.") from error
+    if not sheets:
+        return Sheet([], [])
     fullest = max(sheets, key=lambda name: len(sheets[name].rows) * len(sheets[name].header))
     others = [name for name, sheet in sheets.items() if sheet.rows and name != fullest]
     for name in others:
@@ -66,11 +68,13 @@ def _worksheet_rows(
     worksheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
     if worksheet.total_height * worksheet.total_width > MAX_SHEET_CELLS:
         raise InputError(f"{path} has a sheet of over {MAX_SHEET_CELLS:,} cells. Save it as CSV.")
-    rows = worksheet.to_python(skip_empty_area=False)
-    return [(line, [_cell_text(cell) for cell in row]) for line, row in enumerate(rows, start=1)]
+    rows = enumerate(worksheet.to_python(skip_empty_area=False, preserve_errors=True), start=1)
+    return [(line, [*map(_cell_text, row)]) for line, row in rows if row.count("") < len(row)]
 
 
 def _cell_text(cell: object) -> str:
+    if isinstance(cell, python_calamine.CellError):
+        return cell.value
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
 
 

@@ -55,11 +55,11 @@ class Table:
         return self.cells[column]
 
     def labels(self, name: str) -> pd.Series:
-        """Return a column of labels. Those that differ only in case take the commonest spelling."""
+        """Return a column of labels. `mild` and `Mild`, or `7` and `7.0`, take the commoner form."""
         cells = self.text(name)
         commonest: dict[str, str] = {}
         spelling = {
-            label: commonest.setdefault(" ".join(label.casefold().split()), label)
+            label: commonest.setdefault(_label_key(label), label)
             for label, _ in Counter(cells.dropna()).most_common()
         }
         return cells.map(spelling)
@@ -143,6 +143,10 @@ def _read_cell(cell: str) -> str | None:
 
 def _unescaped(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA_START.match(cell) else cell
+
+
+def _label_key(label: str) -> str:
+    return re.sub(r"^(\d+)[.,]0+$", r"\1", " ".join(label.casefold().split()))
 
 
 def _loose(name: str) -> str:

@@ -113,3 +113,18 @@ def test_text_comes_back_whole_and_is_never_a_formula(tmp_path_factory, names):
     text = path.read_text(encoding="utf-8")
     assert [row["name"] for row in parse_rows(text, source=path)] == names
     assert not any(line.removeprefix('"').startswith(tuple("=+-@")) for line in text.split("\n"))
+
+
+def test_an_identifier_that_pandas_wrote_as_a_float_is_the_same_label(tmp_path):
+    (tmp_path / "a.csv").write_text("listener,x\n101,1\n101.0,2\n101,3\n1.10,4\n1.1,5\n")
+    labels = read_table(tmp_path / "a.csv").labels("listener")
+    assert labels.tolist() == ["101", "101", "101", "1.10", "1.1"]
+
+
+def test_a_failed_formula_is_not_taken_for_an_empty_cell(tmp_path):
+    workbook = openpyxl.Workbook()
+    for row in (["listener", "quality"], ["a", 3], [], ["b", "#DIV/0!"]):
+        workbook.active.append(row)
+    workbook.save(tmp_path / "a.xlsx")
+    with pytest.raises(InputError, match="line 4: '#DIV/0!'"):
+        read_table(tmp_path / "a.xlsx").numbers("quality")
