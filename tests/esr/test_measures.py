@@ -20,6 +20,8 @@ from clarity_kit.esr.measures.responses import (
     mixture_weights,
     threshold_db,
 )
+from clarity_kit.esr.pages.tables import scores_table
+from clarity_kit.esr.scoring.results import SCORE_NAMES
 
 BANDS = Bands(5, 250, 4000)
 
@@ -119,3 +121,10 @@ def test_peaks_and_crossover():
     assert crossover_hz(np.array([0, 0, 0, 1.0, 0]), BANDS) == pytest.approx(BANDS.centres_hz[3])
     assert crossover_hz(np.array([1.0, 1, 0, 0, 0]), BANDS) == pytest.approx(BANDS.edges_hz[1])
     assert np.isnan(crossover_hz(np.zeros(5), BANDS))
+
+
+def test_a_threshold_that_does_not_exist_shows_no_interval():
+    scores = pd.DataFrame(0.5, range(2), list(SCORE_NAMES))
+    scores["threshold_db"], scores["threshold_high_db"] = [np.nan, 30.0], np.nan
+    intervals = scores_table(scores, {}, {}, "").frame.iloc[:, -1]
+    assert intervals.tolist() == ["", "0.5\u00a0to\u00a0out of range"]

@@ -20,15 +20,16 @@ def scores_table(
         shown[heading] = scores[value]
         # Headings must differ, so each interval's has its own number of trailing spaces.
         shown["95%" + " " * position] = [
-            _interval(*limits, format_) for limits in zip(scores[low], scores[high], strict=True)
+            _interval(*row, format_=format_)
+            for row in scores[[value, low, high]].itertuples(index=False)
         ]
     shown |= {heading: scores[name] for name, heading in after.items()}
     formats = {heading: measure[-1] for heading, measure in _MEASURES.items()}
     return Table(pd.DataFrame(shown), caption, formats)
 
 
-def _interval(low: float, high: float, format_: str) -> str:
-    if pd.isna(low) and pd.isna(high):
+def _interval(value: float, low: float, high: float, *, format_: str) -> str:
+    if pd.isna(value):
         return ""
     limits = ("out of range" if pd.isna(limit) else format(limit, format_) for limit in (low, high))
     return "\u00a0to\u00a0".join(limits)
