@@ -68,8 +68,12 @@ def _worksheet_rows(
     worksheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
     if worksheet.total_height * worksheet.total_width > MAX_SHEET_CELLS:
         raise InputError(f"{path} has a sheet of over {MAX_SHEET_CELLS:,} cells. Save it as CSV.")
-    rows = enumerate(worksheet.to_python(skip_empty_area=False, preserve_errors=True), start=1)
-    return [(line, [*map(_cell_text, row)]) for line, row in rows if row.count("") < len(row)]
+    rows = worksheet.to_python(skip_empty_area=False, preserve_errors=True)
+    return [
+        (line, [_cell_text(cell) for cell in row])
+        for line, row in enumerate(rows, start=1)
+        if row.count("") < len(row)
+    ]
 
 
 def _cell_text(cell: object) -> str:

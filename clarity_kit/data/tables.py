@@ -55,7 +55,7 @@ class Table:
         return self.cells[column]
 
     def labels(self, name: str) -> pd.Series:
-        """Return a column of labels. `mild` and `Mild`, or `7` and `7.0`, take the commoner form."""
+        """Return a column of labels. `mild` and `Mild` are one, as are `7` and `7.0`."""
         cells = self.text(name)
         commonest: dict[str, str] = {}
         spelling = {
@@ -125,7 +125,7 @@ def parse_rows(text: str, *, source: object) -> Iterator[dict[str, str]]:
     try:
         header = next(rows, [])
         for row in filter(None, rows):
-            yield dict(zip(header, map(_unescaped, row), strict=True))
+            yield dict(zip(header, map(unescaped, row), strict=True))
     except (csv.Error, ValueError) as error:
         raise InputError(f"{source} is damaged at line {rows.line_num}. Write it again.") from error
 
@@ -138,10 +138,11 @@ def _written_cell(value: Any) -> Any:
 
 def _read_cell(cell: str) -> str | None:
     cell = normal_name(cell.strip())
-    return None if cell in _MISSING else _unescaped(cell)
+    return None if cell in _MISSING else unescaped(cell)
 
 
-def _unescaped(cell: str) -> str:
+def unescaped(cell: str) -> str:
+    """Remove the apostrophe that keeps a spreadsheet from running a cell."""
     return cell[1:] if cell.startswith("'") and _FORMULA_START.match(cell) else cell
 
 

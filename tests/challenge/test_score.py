@@ -16,6 +16,7 @@ from tests.challenge.small_challenge import (
     SONGS,
     pair_file,
     song_folder,
+    write_challenge,
     write_metadata,
 )
 from tests.support import clarity_kit
@@ -230,3 +231,11 @@ def test_default_workers_fit_the_memory(valid_submission, small_dataset, tmp_pat
     monkeypatch.setattr("joblib.cpu_count", lambda: 64)
     monkeypatch.setattr("joblib.Parallel", lambda *_, **__: pytest.fail("Only one worker fits."))
     assert score_submissions(valid_submission, small_dataset, tmp_path)[0].record.is_complete
+
+
+def test_names_that_look_like_numbers_or_gaps_are_read_back_as_names(tmp_path, score):
+    root = write_challenge(tmp_path / "data", ["NA", "1e3"], {"007": 20, "null": 40})
+    dataset = load_dataset(root, "test")
+    run_recipe("do_nothing", dataset, tmp_path / "plain", execution=Execution(1))
+    scores = score(tmp_path / "plain", dataset=dataset)[0].scores
+    assert (set(scores["song"]), set(scores["listener"])) == ({"NA", "1e3"}, {"007", "null"})

@@ -1,13 +1,11 @@
 """A system's results folder: its record, and reading it back."""
 
-import sys
-from array import array
-from collections.abc import Iterator, Sequence
+import io
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from clarity_kit.core.errors import InputError
@@ -19,7 +17,7 @@ from clarity_kit.data.protocol import Protocol
 from clarity_kit.data.records import Record, read_record
 from clarity_kit.data.submission.layout import OVER_FULL_SCALE, REMIX, RunRecord, stem_signals
 from clarity_kit.data.submission.problems import Fault, Problem
-from clarity_kit.data.tables import parse_rows
+from clarity_kit.data.tables import parse_rows, unescaped
 from clarity_kit.metrics.features import FEATURE_COLUMNS
 
 SCORES_FILE = "scores.csv"
@@ -101,26 +99,28 @@ class Result:
     @property
     def problems(self) -> list[Problem]:
         """All that was wrong with the submission, and the notes on it."""
-        return [Problem(Fault[row["fault"]], row["detail"]) for row in self._rows(PROBLEMS_FILE)]
-
-    def _rows(self, name: str) -> Iterator[dict[str, str]]:
-        path = self.folder / name
-        return parse_rows(read_text(path), source=path)
+        path = self.folder / PROBLEMS_FILE
+        rows = parse_rows(read_text(path), source=path)
+        return [Problem(Fault[row["fault"]], row["detail"]) for row in rows]
 
     def _table(self, name: str, columns: Sequence[str]) -> pd.DataFrame:
-        """Convert a row at a time, since the cells as text take ten times the memory."""
+        text = read_text(self.folder / name)
         measures = [column for column in columns if column not in PAIR_COLUMNS]
-        pairs, numbers = [], array("d")
         try:
-            for row in self._rows(name):
-                pairs.append(tuple(sys.intern(row[column]) for column in PAIR_COLUMNS))
-                numbers.extend(float(row[column] or "nan") for column in measures)
-        except (KeyError, ValueError) as error:
+            table = pd.read_csv(
+                io.StringIO(text),
+                usecols=list(columns),
+                dtype=dict.fromkeys(measures, float),
+                converters=dict.fromkeys(PAIR_COLUMNS, cache(unescaped)),
+                keep_default_na=False,
+                na_values=[""],
+            )
+        except ValueError as error:
             raise self._damaged(name) from error
-        if not len(pairs) == len(set(pairs)) == self.record.songs * self.record.listeners:
+        is_whole = text.endswith("\n") and len(table) == self.record.songs * self.record.listeners
+        if not is_whole or table.duplicated(PAIR_COLUMNS).any():
             raise self._damaged(name)
-        values = pd.DataFrame(np.reshape(numbers, (len(pairs), -1)), columns=measures)
-        return pd.DataFrame(pairs, columns=PAIR_COLUMNS).join(values)
+        return table
 
     def _damaged(self, name: str) -> InputError:
         return InputError(f"{self.folder / name} is not as it was written. Run `score` again.")
