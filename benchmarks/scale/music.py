@@ -13,8 +13,8 @@ from benchmarks.challenges import SAMPLE_RATE, write_challenge
 from benchmarks.scale.cells import Row, call, command
 from benchmarks.timing import command_cost
 from clarity_kit.challenge.scoring.results import FEATURES_FILE, SCORES_FILE
+from clarity_kit.data.csv_files import write_table
 from clarity_kit.data.records import write_record
-from clarity_kit.data.tables import write_table
 from clarity_kit.metrics.haaqi import warm_up
 
 ONE_WORKER = ("--jobs", 1)

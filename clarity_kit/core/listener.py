@@ -88,6 +88,14 @@ class Listener:
         return severity_group(self.grade)
 
 
+def audiogram_from(place: str, frequencies: Any, levels: Any) -> Audiogram:
+    """Make an audiogram from a file's values, with their place in any error."""
+    try:
+        return Audiogram(frequencies, levels)
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from error
+
+
 def check_listener(listener: Listener) -> None:
     """Refuse a name given in place of a listener."""
     check_type(listener, Listener, made_by="read_listeners(FILE)[NAME]")

@@ -6,6 +6,7 @@ import logging
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import python_calamine
 
@@ -68,7 +69,7 @@ def _worksheet_rows(
     worksheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
     if worksheet.total_height * worksheet.total_width > MAX_SHEET_CELLS:
         raise InputError(f"{path} has a sheet of over {MAX_SHEET_CELLS:,} cells. Save it as CSV.")
-    rows = worksheet.to_python(skip_empty_area=False, preserve_errors=True)
+    rows: list[list[Any]] = worksheet.to_python(skip_empty_area=False, preserve_errors=True)
     return [
         (line, [_cell_text(cell) for cell in row])
         for line, row in enumerate(rows, start=1)

@@ -1,21 +1,19 @@
-"""Tables: columns of labels and numbers as people type them, and CSV that is safe to open."""
+"""The tables that people bring: columns of labels and numbers, as they type them."""
 
-import csv
-import io
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, repeat, zip_longest
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from clarity_kit.core.errors import InputError, unknown_name
-from clarity_kit.data.files import PathLike, existing_file, write_atomically
+from clarity_kit.data.csv_files import unescaped
+from clarity_kit.data.files import PathLike, existing_file
 from clarity_kit.data.names import normal_name
 from clarity_kit.data.sheets import Sheet, read_sheet
 
@@ -23,7 +21,6 @@ MAX_TABLE_BYTES = 300_000_000
 _MISSING = frozenset(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL"])
 _NOT_A_NUMBER = frozenset(["na", "n/a", "nan", "none", "null", "-", "–", "—", "."])
 _NUMBER_REMEDY = "Type a plain number such as 1234.5, or leave it empty."
-_FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
 
 
 @dataclass(frozen=True)
@@ -102,48 +99,9 @@ def read_table(path: PathLike) -> Table:
     return Table(path, _cells(path, sheet), sheet.delimiter, _unheaded(sheet), _unreached(sheet))
 
 
-def write_rows(path: PathLike, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Write CSV atomically, a row at a time. None and NaN become empty cells.
-
-    Text that a spreadsheet would run as a formula gets a leading apostrophe, which
-    `read_table` removes.
-    """
-    with write_atomically(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(map(_written_cell, columns))
-        writer.writerows(map(_written_cell, row) for row in rows)
-
-
-def write_table(path: PathLike, frame: pd.DataFrame) -> None:
-    """Write a frame's columns, without its index, as `write_rows` does."""
-    write_rows(path, [str(name) for name in frame.columns], frame.itertuples(index=False))
-
-
-def parse_rows(text: str, *, source: object) -> Iterator[dict[str, str]]:
-    """Read back exactly what `write_rows` wrote, in which even "NA" is a name."""
-    rows = csv.reader(io.StringIO(text, newline=""))
-    try:
-        header = next(rows, [])
-        for row in filter(None, rows):
-            yield dict(zip(header, map(unescaped, row), strict=True))
-    except (csv.Error, ValueError) as error:
-        raise InputError(f"{source} is damaged at line {rows.line_num}. Write it again.") from error
-
-
-def _written_cell(value: Any) -> Any:
-    if isinstance(value, str):
-        return f"'{value}" if _FORMULA_START.match(value) else value
-    return None if pd.isna(value) else value
-
-
 def _read_cell(cell: str) -> str | None:
     cell = normal_name(cell.strip())
     return None if cell in _MISSING else unescaped(cell)
-
-
-def unescaped(cell: str) -> str:
-    """Remove the apostrophe that keeps a spreadsheet from running a cell."""
-    return cell[1:] if cell.startswith("'") and _FORMULA_START.match(cell) else cell
 
 
 def _label_key(label: str) -> str:

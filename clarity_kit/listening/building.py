@@ -11,10 +11,10 @@ import numpy as np
 
 from clarity_kit.core.errors import InputError
 from clarity_kit.core.seeds import seed_for
+from clarity_kit.data.csv_files import write_rows
 from clarity_kit.data.files import STATE_FOLDER, PathLike
 from clarity_kit.data.names import children
 from clarity_kit.data.records import RECORD_FILE, write_record
-from clarity_kit.data.tables import write_rows
 from clarity_kit.listening.database import Database, create_database
 from clarity_kit.listening.study import (
     DATABASE_FILE,

@@ -8,9 +8,9 @@ from typing import Any
 import pandas as pd
 
 from clarity_kit.core.errors import InputError
+from clarity_kit.data.csv_files import write_rows
 from clarity_kit.data.files import PathLike, as_paths
 from clarity_kit.data.records import RECORD_FILE, read_record, record_kind
-from clarity_kit.data.tables import write_rows
 from clarity_kit.listening.definition import (
     AUDIO_COLUMNS,
     CONDUCT_COLUMNS,

@@ -8,8 +8,8 @@ import pandas as pd
 from scipy.special import expit
 
 from clarity_kit.core.severity import SEVERITY_GROUPS
+from clarity_kit.data.csv_files import write_table
 from clarity_kit.data.files import PathLike
-from clarity_kit.data.tables import write_table
 from clarity_kit.ratings.distribution import OrderedBeta
 
 _RATING = OrderedBeta(dispersion=9, lower_cut=-3.5, upper_cut=3.8)

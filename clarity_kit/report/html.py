@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from clarity_kit.core.version import __version__
+from clarity_kit.data.csv_files import write_table
 from clarity_kit.data.files import PathLike, write_text
-from clarity_kit.data.tables import write_table
 from clarity_kit.report.blocks import Block, Link, Page, Table
 
 

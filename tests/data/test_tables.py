@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from clarity_kit import InputError
+from clarity_kit.data.csv_files import parse_rows, write_rows
 from clarity_kit.data.files import decode_text
-from clarity_kit.data.tables import parse_rows, read_table, write_rows
+from clarity_kit.data.tables import read_table
 
 CLEAN = "id,song,rating\n007,Café,12.5\n8,Two words,\n9,Three,40\n"
 

@@ -15,10 +15,10 @@ from clarity_kit.challenge.leaderboard.system_page import SYSTEMS_FOLDER, page_p
 from clarity_kit.challenge.scoring.results import SCORES_FILE, ScoreRecord, read_result
 from clarity_kit.core.arguments import as_names
 from clarity_kit.core.errors import InputError, unknown_name
+from clarity_kit.data.csv_files import write_table
 from clarity_kit.data.files import STATE_FOLDER, PathLike, write_json
 from clarity_kit.data.names import children
 from clarity_kit.data.records import Record, record_kind, write_record
-from clarity_kit.data.tables import write_table
 from clarity_kit.esr.scoring.leaderboard import RESULT_KIND as ESR_KIND
 from clarity_kit.esr.scoring.leaderboard import esr_leaderboard
 from clarity_kit.report import Link, Page, Tab, write_page

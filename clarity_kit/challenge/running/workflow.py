@@ -10,6 +10,7 @@ from clarity_kit.challenge.running.pairs import PairMaker, SongTask
 from clarity_kit.challenge.running.workers import fitted_execution
 from clarity_kit.core.errors import InputError
 from clarity_kit.core.version import __version__
+from clarity_kit.data.csv_files import write_rows
 from clarity_kit.data.dataset import Dataset, check_dataset
 from clarity_kit.data.files import STATE_FOLDER, PathLike, fingerprint
 from clarity_kit.data.names import children
@@ -17,7 +18,6 @@ from clarity_kit.data.protocol import DEFAULT_PROTOCOL, Protocol, ProtocolLike, 
 from clarity_kit.data.records import RECORD_FILE, read_record, record_kind, write_record
 from clarity_kit.data.settings import Overrides
 from clarity_kit.data.submission.layout import PAIRS_COLUMNS, PAIRS_FILE, RunRecord, remix_signal
-from clarity_kit.data.tables import write_rows
 from clarity_kit.enhance.recipe import Recipe, load_recipe
 from clarity_kit.enhance.slot import check_inputs
 from clarity_kit.runner import Checkpoints, Execution, claim_folder, progress_bar, run_tasks

@@ -10,6 +10,7 @@ import pandas as pd
 
 from clarity_kit.core.errors import InputError
 from clarity_kit.core.listener import EARS, Listener
+from clarity_kit.data.csv_files import parse_rows, unescaped
 from clarity_kit.data.files import PathLike, read_text
 from clarity_kit.data.listeners import read_listeners
 from clarity_kit.data.names import normal_name
@@ -17,7 +18,6 @@ from clarity_kit.data.protocol import Protocol
 from clarity_kit.data.records import Record, read_record
 from clarity_kit.data.submission.layout import OVER_FULL_SCALE, REMIX, RunRecord, stem_signals
 from clarity_kit.data.submission.problems import Fault, Problem
-from clarity_kit.data.tables import parse_rows, unescaped
 from clarity_kit.metrics.features import FEATURE_COLUMNS
 
 SCORES_FILE = "scores.csv"

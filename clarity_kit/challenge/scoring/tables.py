@@ -10,12 +10,12 @@ from statistics import fmean
 from clarity_kit.challenge.scoring import results
 from clarity_kit.challenge.scoring.outcomes import Outcome, load_outcomes
 from clarity_kit.core.listener import EARS
+from clarity_kit.data.csv_files import write_rows
 from clarity_kit.data.dataset import Dataset
 from clarity_kit.data.protocol import Protocol
 from clarity_kit.data.submission.layout import REMIX, stem_signals
 from clarity_kit.data.submission.problems import Problem
 from clarity_kit.data.submission.reading import Submission
-from clarity_kit.data.tables import write_rows
 from clarity_kit.metrics.features import FEATURE_COLUMNS
 from clarity_kit.runner import Checkpoints
 

@@ -10,13 +10,13 @@ from pydantic import Field
 from pydantic_core import from_json
 
 from clarity_kit.core.errors import InputError
+from clarity_kit.data.csv_files import parse_rows
 from clarity_kit.data.files import decode_text
 from clarity_kit.data.models import StrictModel, validated
 from clarity_kit.data.names import MAX_NAME_BYTES
 from clarity_kit.data.records import RECORD_FILE, Record, parse_record
 from clarity_kit.data.submission.layout import OVER_FULL_SCALE, PAIRS_FILE, RunRecord
 from clarity_kit.data.submission.sources import Member
-from clarity_kit.data.tables import parse_rows
 
 MANIFEST_FILE = "manifest.json"
 MAX_RECORD_BYTES = 100_000

@@ -9,11 +9,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from clarity_kit.core.errors import InputError
+from clarity_kit.data.csv_files import write_table
 from clarity_kit.data.files import PathLike, existing_file
 from clarity_kit.data.names import checked_name
 from clarity_kit.data.records import RECORD_FILE, Record, read_record, write_record
 from clarity_kit.data.submission.problems import describe_fault
-from clarity_kit.data.tables import read_table, write_table
+from clarity_kit.data.tables import read_table
 from clarity_kit.esr.clips import loose_name
 from clarity_kit.esr.measures.responses import UNANSWERED
 from clarity_kit.esr.provenance import Teacher, origin_columns

@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from clarity_kit.core.errors import InputError, unknown_name
+from clarity_kit.data.csv_files import write_table
 from clarity_kit.data.files import PathLike
-from clarity_kit.data.tables import Table, read_table, write_table
+from clarity_kit.data.tables import Table, read_table
 from clarity_kit.esr.clips import loose_name
 from clarity_kit.esr.mixing import TMR_LIMIT_DB
 from clarity_kit.esr.provenance import origin_columns

@@ -6,10 +6,10 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
+from clarity_kit.data.csv_files import write_table
 from clarity_kit.data.files import write_json
 from clarity_kit.data.models import StrictModel
 from clarity_kit.data.records import RECORD_FILE, Record, write_record
-from clarity_kit.data.tables import write_table
 from clarity_kit.esr.provenance import Teacher, origin_columns
 
 SUMMARY_FILE = "summary.json"

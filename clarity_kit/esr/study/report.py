@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from clarity_kit.data.csv_files import write_table
 from clarity_kit.data.files import write_json
-from clarity_kit.data.tables import write_table
 from clarity_kit.esr.measures.responses import Responses, interval
 from clarity_kit.esr.pages import figures
 from clarity_kit.esr.pages.tables import scores_table

@@ -13,10 +13,10 @@ import pandas as pd
 
 from clarity_kit.core.errors import InputError, unknown_name
 from clarity_kit.data.audio import write_audio
+from clarity_kit.data.csv_files import write_table
 from clarity_kit.data.files import PathLike, as_paths, fingerprint, write_bytes
 from clarity_kit.data.names import check_distinct, normal_name
 from clarity_kit.data.records import read_record, record_kind, write_record
-from clarity_kit.data.tables import write_table
 from clarity_kit.esr.bands import masker_spectrum_db
 from clarity_kit.esr.clips import (
     SAMPLE_RATE,
