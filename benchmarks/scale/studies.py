@@ -11,16 +11,18 @@ import psutil
 
 import clarity_kit as kit
 from benchmarks.challenges import write_challenge
-from benchmarks.listening import COLUMNS, Server
+from benchmarks.listening import COLUMNS, TEST, Server
 from benchmarks.scale.cells import Row, call, command
 from benchmarks.scale.music import ONE_WORKER
 from benchmarks.timing import command_cost, real_data
 from clarity_kit.data.listeners import write_listeners
+from clarity_kit.listening.definition import SOUND_RECOGNITION, definition_file
 from clarity_kit.listening.session import Reply, Session
 from clarity_kit.listening.study import open_study
 from clarity_kit.ratings.simulate import write_simulated_panel
 
 FORMULA = "quality ~ system * severity + (1 | listener) + (1 | song)"
+SYSTEMS, SONGS = 25, 2
 NAMES = {"Team": "system", "Severity": "severity", "participant_id": "listener", "Song": "song"}
 
 
@@ -46,9 +48,11 @@ def sounds(folder: Path, size: int) -> Iterator[Row]:
     yield command("esr task", "make_task", *sources, "--out", task[1])
     yield command("esr train", "train_model", *sources, "--out", model)
     yield command("esr run", "run_entry", model, *task, *ONE_WORKER, "--out", entry)
+    yield command("esr check", "check_entry", entry, *task)
     yield command("esr score", "score_entries", entry, *task, "--out", folder / "results")
     yield command("leaderboard", "write_leaderboard", folder / "results", "--out", folder / "site")
-    yield command("esr study", "run_study", *sources, "--out", folder / "study")
+    if size != 1:  # `benchmarks.esr --study` has the usual size.
+        yield command("esr study", "run_study", *sources, "--out", folder / "study")
 
 
 def _sound_sources(folder: Path, *, classes: int) -> tuple[object, ...]:
@@ -62,7 +66,7 @@ def _sound_sources(folder: Path, *, classes: int) -> tuple[object, ...]:
 
 
 def listening(folder: Path, size: int) -> Iterator[Row]:
-    """5, 53 and 530 participants, who rate 25 systems on two 15 s excerpts, or name 25 sounds."""
+    """5, 53 and 530 participants. They rate 25 systems on two 15 s excerpts, or name 21 sounds."""
     participants, study = (5, 53, 530)[size], folder / "study"
     create = _music_study_arguments(folder, participants)
     yield call("`read_listeners`", partial(kit.read_listeners, create[-1]))
@@ -72,21 +76,24 @@ def listening(folder: Path, size: int) -> Iterator[Row]:
     yield command("listen progress", "read_progress", study)
     yield command("listen export", "export_responses", study, "--out", folder / "ratings.csv")
     yield call("`read_responses`", partial(kit.read_responses, study))
+    test = definition_file(SOUND_RECOGNITION).read_text()
+    (folder / "test.yaml").write_text(test.replace("trials_per_tmr: 10", "trials_per_tmr: 1"))
     sources = (*_sound_sources(folder, classes=25), "--participants", participants, *ONE_WORKER)
-    yield command("listen create-sounds", "create_sounds_study", *sources, "--out", folder / "new")
+    options = ("--test", folder / "test.yaml", "--out", folder / "sounds study")
+    yield command("listen create-sounds", "create_sounds_study", *sources, *options)
 
 
 def _music_study_arguments(folder: Path, participants: int) -> list[object]:
-    """The systems differ in gain, and were run for five listeners."""
+    """The systems differ in gain, and were run for 53 listeners at most."""
     data = write_challenge(
-        folder / "data", songs=2, listeners=participants, song_seconds=30, stem_seconds=30
+        folder / "data", songs=SONGS, listeners=participants, song_seconds=30, stem_seconds=30
     )
     listeners_file = folder / "data/metadata/listeners.test.json"
     panel = shutil.copy(listeners_file, folder)
-    write_listeners(listeners_file, list(kit.read_listeners(panel).values())[:5])
+    write_listeners(listeners_file, list(kit.read_listeners(panel).values())[:53])
     (folder / "recipe").mkdir()
     (folder / "recipe/recipe.yaml").write_text("amplify: {gain: {}}")
-    sweep = "amplify.gain.gain_db=range(-25,0)"
+    sweep = f"amplify.gain.gain_db=range(-{SYSTEMS},0)"
     command_cost("run", folder / "recipe", sweep, *data, *ONE_WORKER, "--out", folder / "systems")
     return [*sorted((folder / "systems").iterdir()), *data, "--participants", panel]
 
@@ -105,8 +112,8 @@ def _answer_every_trial(folder: Path) -> None:
     with open_study(folder) as study, study.database.transaction():
         for session in (Session(study, each) for each in study.database.participants()):
             session.consent()
-            while (position := session.position())["stage"] != "finished":
-                session.save(position["step"], reply)
+            for step in range(TEST.practice_trials + SYSTEMS * SONGS):
+                session.save(step, reply)
 
 
 def fixed(folder: Path, size: int) -> Iterator[Row]:
@@ -114,6 +121,7 @@ def fixed(folder: Path, size: int) -> Iterator[Row]:
     commands = {
         "--help": (),
         "list": (),
+        "protocol": (),
         "new": (folder / "recipe",),
         "listen definition": ("music_ratings",),
         "demo": ("--out", folder / "demo"),

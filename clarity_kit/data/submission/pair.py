@@ -6,9 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from clarity_kit.core.arrays import FloatArray
 from clarity_kit.core.errors import InputError
-from clarity_kit.data.audio import AudioInfo, audio_info, read_audio, to_pcm16
+from clarity_kit.data.audio import FULL_SCALE, AudioInfo, audio_info, read_audio
 from clarity_kit.data.files import decode_text, fingerprint
 from clarity_kit.data.protocol import Output
 from clarity_kit.data.songs import MAX_SONG_SECONDS
@@ -176,7 +178,7 @@ def _check_flac_checksum(content: bytes, samples: FloatArray, name: str) -> None
     """libsndfile ignores the MD5 of a FLAC's samples, and can decode a damaged file wrongly."""
     stated = content[_FLAC_MD5]
     if content.startswith(b"fLaC") and any(stated):
-        pcm = to_pcm16(samples).T.astype("<i2", order="C", copy=False)
+        pcm = np.multiply(samples.T, FULL_SCALE, np.empty(samples.T.shape, "<i2"), casting="unsafe")
         if hashlib.md5(pcm.data, usedforsecurity=False).digest() != stated:
             raise InvalidFileError(Fault.DAMAGED, f"{name} does not match its own checksum.")
 
