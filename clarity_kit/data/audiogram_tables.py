@@ -12,9 +12,11 @@ from clarity_kit.core.listener import EARS, Audiogram, Listener, audiogram_from
 from clarity_kit.data.names import checked_name
 from clarity_kit.data.tables import Table, read_table
 
-# Identifiers come before `name`, which may be a patient's own and would go into file names.
-_ID_COLUMNS = [f"{who}_id" for who in ("listener", "participant", "patient", "subject")]
-_NAME_COLUMNS = ("listener", *_ID_COLUMNS, "id", "participant", "subject", "patient", "name")
+# Names go into file names, so a study's own codes come before what may identify a patient.
+_NAME_COLUMNS = (
+    *("listener", "listener_id", "participant_id", "participant", "subject_id", "subject", "id"),
+    *("patient_id", "patient", "name"),
+)
 _EAR_COLUMNS = ("ear", "side")
 _EAR_NAMES = {name: ear for ear in EARS for name in (ear, ear[0], f"{ear} ear", f"{ear[0]}e")}
 _LEVEL_REMEDY = (
@@ -24,6 +26,8 @@ _LEVEL_REMEDY = (
 _FREQUENCY = re.compile(
     r"(\d+(?:[.,\s]\d+)?(?:e\+?\d+)?)\s*(k)?\s*(?:hz)?(?:\s*\(?db(?: ?hl)?\)?)?"
 )
+_MISTYPED_FREQUENCY = re.compile(r"^[\d.,][\dol.,\s]*\W*$|\d{3}|\d\s*(kh?\b|k?hz)", re.IGNORECASE)
+_AVERAGE = re.compile("pta|average|mean", re.IGNORECASE)
 
 
 def read_audiogram_table(path: Path) -> list[Listener]:
@@ -93,7 +97,7 @@ def _frequency_columns(table: Table) -> dict[str, float]:
     for column in table.cells.columns:
         if match := _FREQUENCY.fullmatch(column.casefold()):
             frequencies[column] = _hertz(match[1], is_in_khz=bool(match[2]))
-        elif re.search(r"^[\d.,]|\d{3}|\d\s*k(?![a-gi-z])|\d\s*hz", column.casefold()):
+        elif _MISTYPED_FREQUENCY.search(column) and not _AVERAGE.search(column):
             raise InputError(
                 f"{table.path}: the column {column!r} looks like a frequency but is not one. "
                 "Name it as in 1000, 1000 Hz or 1 kHz, with a row for each ear, or remove it."

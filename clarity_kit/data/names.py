@@ -8,6 +8,12 @@ from pathlib import Path
 from clarity_kit.core.errors import InputError
 
 MAX_NAME_BYTES = 160
+_FOLDERS = re.compile(
+    r"""(?<![\w.:/\\]) (?:~\w*|\.\.|[A-Za-z]:)? [/\\] (?=\S)  # from the root, home or above
+    (?: (?: (?![ ][-/]) [^/\\'"=,{}] )*+ [/\\] )*+            # up to a next argument or list item
+    """,
+    re.VERBOSE,
+)
 
 
 def normal_name(name: str) -> str:
@@ -47,8 +53,8 @@ def printable(text: str, *, longest: int) -> str:
 
 
 def publishable(setting: object, *, longest: int) -> str:
-    """Make an entrant's setting `printable`, less any folders, which may hold a user's name."""
-    return re.sub(r"[^\s='\"]*[/\\](.*[/\\])?", "…/", printable(str(setting), longest=longest))
+    """Make an entrant's setting `printable`, less the folders that may hold a user's name."""
+    return printable(_FOLDERS.sub("…/", str(setting)), longest=longest)
 
 
 def _is_control(character: str) -> bool:

@@ -14,6 +14,7 @@ from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
+from pydantic_core import to_jsonable_python
 
 from clarity_kit.core.arguments import as_names
 from clarity_kit.core.errors import InputError, unknown_name
@@ -29,7 +30,21 @@ def as_overrides(given: Overrides) -> list[str]:
     """Return `key=value` lines for one line, several, or a mapping of keys to values."""
     if not isinstance(given, Mapping):
         return as_names(given)
-    return [f"{key}={'null' if value is None else value}" for key, value in given.items()]
+    lines = []
+    for key, value in to_jsonable_python(given, fallback=lambda array: array.tolist()).items():
+        if isinstance(value, dict):
+            lines += [f"{key}.{line}" for line in as_overrides(value)]
+        else:
+            lines.append(f"{key}={_in_hydras_grammar(value)}")
+    return lines
+
+
+def _in_hydras_grammar(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{','.join(map(_in_hydras_grammar, value))}]"
+    if isinstance(value, str):
+        return str(QuotedString(value, Quote.single).with_quotes())
+    return "null" if value is None else str(value)
 
 
 def compose_settings(

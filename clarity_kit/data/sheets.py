@@ -16,6 +16,10 @@ from clarity_kit.data.files import read_text
 logger = logging.getLogger(__name__)
 
 MAX_SHEET_CELLS = 50_000_000
+FAILED_FORMULAS = frozenset(
+    ["#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"]
+)
+_NOTHING = FAILED_FORMULAS | {"", "#N/A"}
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _HEADER_SEARCH_ROWS = 50
 _DELIMITER_SAMPLE_CHARACTERS = 100_000
@@ -104,7 +108,7 @@ def _rows_split_by(delimiter: str, sample: str) -> int:
 
 
 def _below_titles(rows: list[_Row], delimiter: str | None = None) -> Sheet:
-    rows = [(line, cells) for line, cells in rows if "".join(cells).strip()]
+    rows = [(line, cells) for line, cells in rows if not _NOTHING.issuperset(map(str.strip, cells))]
     if not rows:
         return Sheet([], [])
     start = _header_position([cells for _, cells in rows[:_HEADER_SEARCH_ROWS]])

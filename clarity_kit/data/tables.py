@@ -15,7 +15,7 @@ from clarity_kit.core.errors import InputError, unknown_name
 from clarity_kit.data.csv_files import unescaped
 from clarity_kit.data.files import PathLike, existing_file
 from clarity_kit.data.names import normal_name
-from clarity_kit.data.sheets import Sheet, read_sheet
+from clarity_kit.data.sheets import FAILED_FORMULAS, Sheet, read_sheet
 
 MAX_TABLE_BYTES = 300_000_000
 _MISSING = frozenset(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL"])
@@ -49,7 +49,13 @@ class Table:
         column = self.find(name)
         if column is None:
             raise InputError(f"{self.path}: {unknown_name('column', name, self.cells.columns)}")
-        return self.cells[column]
+        cells = self.cells[column]
+        for line, cell in cells[cells.isin(FAILED_FORMULAS)].items():
+            raise InputError(
+                f"{self.path}, line {line}: {cell!r} in the column {column!r} is a formula that "
+                "failed. Correct it, or leave the cell empty."
+            )
+        return cells
 
     def labels(self, name: str) -> pd.Series:
         """Return a column of labels. `mild` and `Mild` are one, as are `7` and `7.0`."""
@@ -105,7 +111,7 @@ def _read_cell(cell: str) -> str | None:
 
 
 def _label_key(label: str) -> str:
-    return re.sub(r"^(\d+)[.,]0+$", r"\1", " ".join(label.casefold().split()))
+    return re.sub(r"^(\d+)[.,]00?$", r"\1", " ".join(label.casefold().split()))
 
 
 def _loose(name: str) -> str:

@@ -226,13 +226,15 @@ def test_an_entrants_folders_are_not_published(results, tmp_path):
     content["run"]["separator"] = "../../home/jsmith/own.py:separate"
     content["run"]["settings"]["separator"] = {
         "weights": "C:\\Users\\J Smith\\best.pt",
-        "command": "python --model=/home/jsmith/m.th {input}",
+        "command": "/home/jsmith/bin/tool -n 2 --model=/home/jsmith/m.th {input}",
+        "tilt": "3 dB/octave",
     }
     record.write_text(json.dumps(content))
     write_leaderboard(record.parent, tmp_path / "site", compare_with="E001")
     text = all_text(tmp_path / "site")
     assert "smith" not in text.lower()
-    assert all(kept in text for kept in ("…/best.pt", "--model=…/m.th {input}", "…/own.py"))
+    kept = ("…/best.pt", "…/tool -n 2 --model=…/m.th {input}", "…/own.py", "3 dB/octave")
+    assert all(each in text for each in kept)
 
 
 def test_why_a_system_is_not_ranked_stands_beside_its_name(site):

@@ -6,7 +6,7 @@ import psutil
 import pytest
 import soundfile
 
-from clarity_kit import InputError
+from clarity_kit import InputError, pack_submission
 from clarity_kit.challenge.running.workflow import run_recipe
 from clarity_kit.challenge.scoring import read_result, references, score_submissions
 from clarity_kit.data.dataset import load_dataset
@@ -185,6 +185,8 @@ def test_a_very_long_problem_can_be_read_back(submission, score):
         lambda text: text.replace("remix_score", "remix"),
         lambda text: text.replace("Lmoderate", "Lmild"),
         lambda text: text.rpartition(",")[0],
+        lambda text: text.rpartition(",")[0] + "\n",
+        lambda text: text.replace("Lmild,", "Lmild,0.5,", 1),
     ],
 )
 def test_a_damaged_table_of_scores_is_refused(valid_result, tmp_path, edit):
@@ -205,24 +207,25 @@ def test_a_subset_does_not_replace_the_whole(submission, small_dataset, score, t
     assert len(result.scores) == 3
 
 
-def test_one_teams_upload_does_not_replace_anothers(
-    submission, valid_submission, small_dataset, score, tmp_path
-):
+def test_one_teams_upload_does_not_replace_anothers(submission, small_dataset, score, tmp_path):
     score(submission)
-    score(valid_submission)  # The same system, from another place.
+    pack_submission(submission, small_dataset, tmp_path / "entry.zip")
+    score(tmp_path / "entry.zip")
     run_recipe("do_nothing", small_dataset, tmp_path / "other/entry", execution=Execution(1))
-    with pytest.raises(InputError, match=r"holds the scores of .*valid"):
+    with pytest.raises(InputError, match=r"holds the scores of .*entry\.zip"):
         score(tmp_path / "other/entry")
     assert read_result(tmp_path / "results/entry").record.run.recipe == "baseline"
 
 
-def test_an_inbox_is_not_taken_for_a_system(score, tmp_path):
+def test_an_inbox_is_not_taken_for_a_system(valid_submission, score, tmp_path):
     (tmp_path / "inbox").mkdir()
     for name in ("a.zip", "b.zip"):
         (tmp_path / "inbox" / name).touch()
     with pytest.raises(InputError, match=r"inbox/\*"):
         score(tmp_path / "inbox")
     assert not (tmp_path / "results").exists()
+    statuses = [result.record.status for result in score(tmp_path / "inbox", valid_submission)]
+    assert statuses == ["unreadable", "complete"]
 
 
 def test_default_workers_fit_the_memory(valid_submission, small_dataset, tmp_path, monkeypatch):

@@ -35,6 +35,8 @@ def test_cad1s_json_reads_and_writes_back(tmp_path):
     "text",
     [
         TABLE,
+        "Patient ID,ID,ear,500,1000,4000,2nd visit,PTA 0.5-4k\n9,Zoë,L,20,,50\n9,Zoë,R,25,30,55\n"
+        ",,,,,,,#DIV/0!\n",
         "Name,Patient ID,Ear,500,1000,4000,Note\nA B,Zoë,Left ear,20,,50\nA B,Zoë,RE,25,30,55,x\n",
         ",listener,ear,500,1000,4000,,PTA4\n0,Zoë,left,20,,50,,35\n1,Zoë,right,25,30,55,,37\n",
         "Name;Side;0,5 kHz;1k;4000 Hz\nZoë;R;25;30;55\nZoë;L;20;NA;50\n",
@@ -66,6 +68,7 @@ def test_a_spreadsheet(tmp_path):
         ("a.json", "{", "not valid JSON"),
         ("a.csv", TABLE.replace("55", "NR"), "line 3: 'NR'.*highest level"),
         ("a.csv", TABLE.replace("20,,50", "20,50"), "line 2: the row ends before"),
+        ("a.csv", TABLE.replace("Zoë", "#REF!"), "line 2: '#REF!'.*formula that failed"),
         ("a.csv", TABLE.replace("right", "both"), "This has 'Zoë' and 'both'"),
         ("a.csv", TABLE.replace("55", "999"), "line 3, listener 'Zoë'.*999"),
         ("a.csv", TABLE.replace("500,1000,4000", "0.5,1,4"), "not kHz"),

@@ -1,11 +1,18 @@
 from dataclasses import dataclass
 
+import numpy as np
 import pytest
 from hydra import initialize
 from hydra.core.global_hydra import GlobalHydra
 
 from clarity_kit.core.errors import InputError
-from clarity_kit.data.settings import compose_settings, compose_values, expand_sweeps, take_choice
+from clarity_kit.data.settings import (
+    as_overrides,
+    compose_settings,
+    compose_values,
+    expand_sweeps,
+    take_choice,
+)
 
 VALUES = {"model": {"weights": None, "order": 220}}
 
@@ -76,3 +83,10 @@ def test_a_schema_gives_a_typed_dataclass():
     assert compose_settings(Schema, {"count": 2}, ["level=3"]) == Schema(2, 3.0)
     with pytest.raises(InputError, match="count"):
         compose_settings(Schema, None, ["count=many"])
+
+
+def test_a_dict_of_overrides_keeps_its_values_as_they_are():
+    wanted = {"text": "1e3", "comma": "it's a,b", "gains": np.array([1.5, 2]), "none": None}
+    lines = as_overrides({"step": wanted})
+    values = compose_values({"step": dict.fromkeys(wanted, 0)}, lines)
+    assert values["step"] == wanted | {"gains": [1.5, 2]}

@@ -285,3 +285,12 @@ def test_python_takes_arguments_as_people_give_them(data, out, overrides):
     assert check_submission(out, dataset, protocol="cad1").error_count == 0
     with pytest.raises(InputError, match="load_dataset"):
         run_recipe("nalr_only", data, out)
+
+
+def test_recipes_inside_one_package_both_run_and_resume(data, tmp_path, monkeypatch):
+    (tmp_path / "project").mkdir()
+    (tmp_path / "project/__init__.py").write_text("GAIN, UNUSED = 1, '/proc/uptime'")
+    monkeypatch.syspath_prepend(tmp_path)
+    code = "from project import GAIN\ndef mine(audio): return audio * GAIN"
+    recipes = [write_recipe(tmp_path / "project" / name, OWN_STEP, code) for name in "ab"]
+    assert [run(each, data, tmp_path / each.name).made for each in recipes * 2] == [4, 4, 0, 0]

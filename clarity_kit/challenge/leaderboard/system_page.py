@@ -80,7 +80,10 @@ def _settings(result: Result) -> list[Block]:
     stated = {"Recipe": run.recipe, "Clarity Kit": run.package_version}
     stated |= islice(_flattened(run.settings), _MOST_SETTINGS)
     facts = {_shown(name): _shown(value) for name, value in stated.items()}
-    return [Text("As the submission states it, less the folders in any path."), Facts(facts)]
+    return [
+        Text("As the submission states it, less the folders of any absolute path."),
+        Facts(facts),
+    ]
 
 
 def _shown(value: object) -> str:

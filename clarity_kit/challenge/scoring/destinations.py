@@ -4,13 +4,13 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from clarity_kit.challenge.scoring.results import PAIR_COLUMNS, Result, read_result
+from clarity_kit.challenge.scoring.results import PAIR_COLUMNS, read_result
 from clarity_kit.core.errors import InputError
 from clarity_kit.data.dataset import Dataset
 from clarity_kit.data.files import STATE_FOLDER, write_bytes
 from clarity_kit.data.names import check_distinct, children
-from clarity_kit.data.records import record_kind
-from clarity_kit.data.submission.layout import RunRecord
+from clarity_kit.data.protocol import Protocol
+from clarity_kit.data.records import RECORD_FILE
 from clarity_kit.data.submission.reading import submission_name
 
 _ARCHIVE_SUFFIXES = (".zip", ".tar", ".gz", ".tgz")
@@ -30,40 +30,49 @@ def result_folders(paths: Sequence[Path], out: Path) -> list[Path]:
     return folders
 
 
-def check_is_no_collection(unreadable: Path) -> None:
-    """Refuse an inbox or a sweep's folder, which would be listed as one unreadable system."""
+def collection_error(unreadable: Path) -> InputError | None:
+    """Return what to say of an inbox or a sweep's folder that was given as one submission."""
     entries = children(unreadable).values()
-    held = [each for each in entries if each.suffix in _ARCHIVE_SUFFIXES or record_kind(each)]
-    if len(held) > 1:
-        raise InputError(f"{unreadable} holds several submissions. Give them as {unreadable}/*")
+    held = [x for x in entries if x.suffix in _ARCHIVE_SUFFIXES or (x / RECORD_FILE).exists()]
+    if len(held) < 2:
+        return None
+    return InputError(f"{unreadable} holds several submissions. Give them as {unreadable}/*")
 
 
-def check_nothing_is_lost(
-    folder: Path, source: Path, run: RunRecord | None, dataset: Dataset
-) -> None:
-    """Refuse to write over the scores of other pairs, or of another submission with this name."""
-    if not record_kind(folder) or (earlier := read_result(folder)).record.status == "unreadable":
+def check_nothing_is_lost(folder: Path, source: Path, dataset: Dataset, protocol: Protocol) -> None:
+    """Refuse to write over scores of other pairs, another protocol or another submission."""
+    try:
+        earlier = read_result(folder)
+        songs, listeners = (earlier.scores[column] for column in PAIR_COLUMNS)
+    except InputError:  # There are none, or they are damaged, which scoring repairs.
         return
-    remedy = "or give --replace to write over them"
-    if lost := _pairs_outside(earlier, dataset):
-        raise InputError(
-            f"{folder} holds scores of {lost:,} pairs that are not among these. "
-            f"Check --split and the subset, choose another --out, {remedy}."
+    if earlier.record.status == "unreadable":
+        return
+    if lost := (~(songs.isin(dataset.songs) & listeners.isin(dataset.listeners))).sum():
+        what = f"{lost:,} pairs that are not among these"
+        raise _in_use(folder, what, "Check --split and the subset, choose another --out")
+    if earlier.record.protocol.name != protocol.name:
+        raise _in_use(
+            folder, f"the protocol {earlier.record.protocol.name}", "Choose another --out"
         )
-    other = (folder / _SOURCE_FILE).is_file() and os.fsdecode((folder / _SOURCE_FILE).read_bytes())
-    is_same_system = run is not None and run == earlier.record.run
-    if other and Path(other).exists() and not source.samefile(other) and not is_same_system:
-        raise InputError(f"{folder} holds the scores of {other}. Rename {source}, {remedy}.")
+    # Beside the earlier one, it is that folder's archive or a new upload of it.
+    if (other := _earlier_source(folder)) and other.parent != source.resolve().parent:
+        raise _in_use(folder, str(other), f"Rename {source}")
+
+
+def _in_use(folder: Path, what: str, remedy: str) -> InputError:
+    return InputError(
+        f"{folder} holds the scores of {what}. {remedy}, or give --replace to write over them."
+    )
+
+
+def _earlier_source(folder: Path) -> Path | None:
+    """Return the submission that a folder's results are of, unless it has been moved."""
+    note = folder / _SOURCE_FILE
+    source = Path(os.fsdecode(note.read_bytes())) if note.is_file() else None
+    return source if source and source.exists() else None
 
 
 def note_source(folder: Path, source: Path) -> None:
     """Remember which submission a folder's results are of."""
     write_bytes(folder / _SOURCE_FILE, os.fsencode(source.resolve()))
-
-
-def _pairs_outside(result: Result, dataset: Dataset) -> int:
-    try:
-        songs, listeners = (result.scores[column] for column in PAIR_COLUMNS)
-    except InputError:  # Damaged tables are what scoring again repairs.
-        return 0
-    return int((~(songs.isin(dataset.songs) & listeners.isin(dataset.listeners))).sum())

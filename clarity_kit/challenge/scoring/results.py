@@ -110,6 +110,7 @@ class Result:
             table = pd.read_csv(
                 io.StringIO(text),
                 usecols=list(columns),
+                index_col=False,
                 dtype=dict.fromkeys(measures, float),
                 converters=dict.fromkeys(PAIR_COLUMNS, cache(unescaped)),
                 keep_default_na=False,
@@ -117,7 +118,10 @@ class Result:
             )
         except ValueError as error:
             raise self._damaged(name) from error
-        is_whole = text.endswith("\n") and len(table) == self.record.songs * self.record.listeners
+        # pandas pads a short row and cuts a long one, so count the commas between the cells.
+        commas = text.count(",") - sum("".join(table[name]).count(",") for name in PAIR_COLUMNS)
+        rows = self.record.songs * self.record.listeners
+        is_whole = text.endswith("\n") and len(table) == rows == commas / (len(columns) - 1) - 1
         if not is_whole or table.duplicated(PAIR_COLUMNS).any():
             raise self._damaged(name)
         return table

@@ -19,7 +19,6 @@ from clarity_kit.data.listeners import write_listeners
 from clarity_kit.data.protocol import DEFAULT_PROTOCOL, Protocol, ProtocolLike, load_protocol
 from clarity_kit.data.records import RECORD_FILE, write_record
 from clarity_kit.data.songs import Song
-from clarity_kit.data.submission.layout import RunRecord
 from clarity_kit.data.submission.problems import Fault, Problem
 from clarity_kit.data.submission.reading import Submission, open_submission
 from clarity_kit.metrics.features import FEATURES_VERSION
@@ -50,7 +49,7 @@ def score_submissions(
     Parameters
     ----------
     replace
-        Write over results that hold other pairs, or are of another submission with the same name.
+        Write over results of other pairs, another protocol, or another submission of this name.
 
     Returns
     -------
@@ -61,9 +60,12 @@ def score_submissions(
     paths = as_paths(submissions)
     sources = dict(zip(destinations.result_folders(paths, Path(out)), paths, strict=True))
     _check_references(dataset, protocol)
-    opened = {folder: _open(path, dataset, protocol) for folder, path in sources.items()}
     for folder, path in sources.items() if not replace else ():
-        destinations.check_nothing_is_lost(folder, path, _record_of(opened[folder]), dataset)
+        destinations.check_nothing_is_lost(folder, path, dataset, protocol)
+    opened = {
+        folder: _open(path, dataset, protocol, is_alone=len(paths) == 1)
+        for folder, path in sources.items()
+    }
     with ExitStack() as claims:
         claim = partial(claim_folder, kind=ScoreRecord.default("kind"), writes=RESULT_FILES)
         scratch, *_ = [claims.enter_context(claim(folder)) for folder in sources]
@@ -78,22 +80,22 @@ def score_submissions(
         ]
 
 
-def _record_of(submission: Submission | Problem) -> RunRecord | None:
-    return submission.record if isinstance(submission, Submission) else None
-
-
 def _check_references(dataset: Dataset, protocol: Protocol) -> None:
     check_dataset(dataset)
     for song in dataset.songs.values():
         song.check_audio(protocol, with_stems=song.has_stems(protocol))
 
 
-def _open(path: Path, dataset: Dataset, protocol: Protocol) -> Submission | Problem:
+def _open(
+    path: Path, dataset: Dataset, protocol: Protocol, *, is_alone: bool
+) -> Submission | Problem:
     try:
         return open_submission(path, dataset, protocol)
     except (InputError, PermissionError) as error:
-        destinations.check_is_no_collection(path)
-        return Problem(Fault.REFUSED, str(error))
+        slip = destinations.collection_error(path) if isinstance(error, InputError) else None
+        if slip and is_alone:
+            raise slip from error
+        return Problem(Fault.REFUSED, str(slip or error))
 
 
 def _warn_of_absent_stems(
@@ -172,7 +174,7 @@ def _write_result(tables: ResultTables, items: str) -> Result:
         listeners=len(dataset.listeners),
         items=items,
         synthetic=dataset.synthetic,
-        run=_record_of(submission),
+        run=submission.record if isinstance(submission, Submission) else None,
         faults=tables.write_problems(),
         silent_references=tables.count_silent_references(),
     )

@@ -1,6 +1,7 @@
 """A separator that a recipe supplies as a function."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from clarity_kit.enhance.contracts import Stems
@@ -17,6 +18,10 @@ class OwnSeparator(ChunkedSeparator):
     memory_gb = 2
 
     def identity(self) -> Any:
+        return self._identity
+
+    @cached_property
+    def _identity(self) -> Any:
         return self.step.identity()
 
     def separate_chunk(self, track: Track, chunk: Chunk) -> Stems:
