@@ -1,6 +1,6 @@
 """The track's settings. Their values live in the presets under `evaluation/esr/`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import attrgetter
 
 from clarity_kit.core.errors import InputError
@@ -83,6 +83,10 @@ class Settings:
     def seed_or_zero(self) -> int:
         """The seed for training and the study, which have nothing to hide and so repeat."""
         return self.seed or 0
+
+    def seeded(self) -> "Settings":
+        """Return them with `seed_or_zero` as the seed, so that a record says what was used."""
+        return replace(self, seed=self.seed_or_zero)
 
 
 _LIMITS = {

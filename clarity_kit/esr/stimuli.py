@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from clarity_kit.core.arrays import FloatArray
-from clarity_kit.core.seeds import seed_for
+from clarity_kit.core.seeds import long_seed_for
 from clarity_kit.data.files import fingerprint
 from clarity_kit.esr.bands import Bands
 from clarity_kit.esr.clips import SAMPLE_RATE, Clip, classes_of, sounding_starts
@@ -104,9 +104,7 @@ class Stimuli:
         tmr: TmrRange | None = None,
     ) -> "Stimuli":
         """Draw and prepare mixtures, which differ from those drawn for any other `purpose`."""
-        given, is_training = settings.seed_or_zero, purpose == "training"
-        # The 32 bits of `seed_for` are few enough to try them all, so a long seed keeps its others.
-        seed = given >> 32 << 32 | seed_for(given, purpose)
+        seed, is_training = long_seed_for(settings.seed_or_zero, purpose), purpose == "training"
         rows = draw_mixtures(
             sounds, sentences, count, tmr or settings.tmr, seed=seed, vary_offsets=is_training
         )

@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from clarity_kit.core.errors import InputError
-from clarity_kit.core.seeds import seed_for
+from clarity_kit.core.seeds import long_seed_for
 from clarity_kit.data.csv_files import write_rows
 from clarity_kit.data.files import STATE_FOLDER, PathLike
 from clarity_kit.data.names import children
@@ -86,9 +86,9 @@ def check_trial_count(participants: int, trials_each: int) -> None:
         )
 
 
-def shuffled(items: Sequence[T], *identity: str | int | float) -> list[T]:
-    """Return the items in a random order that depends only on `identity`."""
-    order = np.random.default_rng(seed_for(*identity)).permutation(len(items))
+def shuffled(items: Sequence[T], seed: int, *identity: str | int | float) -> list[T]:
+    """Return the items in a random order that depends only on `seed` and `identity`."""
+    order = np.random.default_rng(long_seed_for(seed, *identity)).permutation(len(items))
     return [items[index] for index in order]
 
 

@@ -159,9 +159,9 @@ def _tasks(
         yield _Task(name, str(index), mixtures)
 
 
-def _dealt(items: Sequence[T], *identity: str | int | float) -> Iterator[T]:
+def _dealt(items: Sequence[T], seed: int, *identity: str | int | float) -> Iterator[T]:
     """Yield the items at random without end, using all before any is used again."""
-    return chain.from_iterable(building.shuffled(items, *identity, turn) for turn in count())
+    return chain.from_iterable(building.shuffled(items, seed, *identity, turn) for turn in count())
 
 
 def _write_familiarisation(

@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from clarity_kit.ratings.model import OrderedBetaFit
 
 ALPHA = 0.05
+_RESULT_COLUMNS = frozenset(
+    ["first", "second", "mean", "odds_ratio", "se", "low", "high", "z", "p", "logit", "logit_se"]
+)
 ADJUSTMENTS = {
     "tukey": "The p-values and 95% limits have Tukey's adjustment",
     "bonferroni": "The p-values and 95% limits have Bonferroni's adjustment",
@@ -110,6 +113,8 @@ def _grid(
         if name in coding.variables:
             raise InputError(f"{name} is fitted as a number. Write factor({quoted(name)}).")
         raise unknown_name("fixed factor", name, coding.levels)
+    for name in _RESULT_COLUMNS.intersection(names):
+        raise InputError(f"The results have a column named {name!r}. Rename that factor.")
     index = pd.MultiIndex.from_product([coding.levels[name] for name in names], names=names)
     grid = index.to_frame(index=False)
     return grid, at_average(fit, grid)

@@ -107,8 +107,22 @@ def test_a_secret_seed_is_taken_up_again_even_after_a_stop(closed_set, speech, t
         make_task(closed_set, speech, tmp_path / "b", settings=secret)
 
 
+def test_a_guessable_seed_is_not_passed_off_as_secret(closed_set, speech, tiny, tmp_path):
+    make_task(closed_set, speech, tmp_path, settings=replace(tiny, seed=0))
+    with pytest.raises(InputError, match="can be guessed"):
+        make_task(closed_set, speech, tmp_path, settings=replace(tiny, seed=None))
+
+
+def test_a_task_outlasts_a_change_in_how_mixtures_are_drawn(
+    closed_set, speech, tiny, tmp_path, monkeypatch
+):
+    first = make_task(closed_set, speech, tmp_path, settings=tiny)
+    monkeypatch.setattr("clarity_kit.core.seeds.seed_for", lambda *_: 7)
+    assert make_task(closed_set, speech, tmp_path, settings=tiny) == first
+
+
 def test_a_long_seed_is_not_cut_to_32_bits(closed_set, speech, tiny, tmp_path, monkeypatch):
-    monkeypatch.setattr("clarity_kit.esr.stimuli.seed_for", lambda *_: 7)
+    monkeypatch.setattr("clarity_kit.core.seeds.seed_for", lambda *_: 7)
     first, second = (
         make_task(closed_set, speech, tmp_path / str(bits), settings=replace(tiny, seed=2**bits))
         for bits in (100, 101)

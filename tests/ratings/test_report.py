@@ -8,7 +8,7 @@ import yaml
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from clarity_kit import InputError, Reading
+from clarity_kit import InputError, Reading, fit_ordered_beta
 from clarity_kit.ratings.plan import load_plan
 from clarity_kit.ratings.quality import rated_quality
 from clarity_kit.ratings.report import write_ratings_report
@@ -179,3 +179,10 @@ def test_rated_quality_of_too_few_ratings_is_the_plain_mean(panel, saved, caplog
     assert_allclose(table.quality, panel.audio_quality_overall[:4])
     assert table.low.isna().all()
     assert "no interval" in caplog.text
+
+
+def test_a_factor_named_like_a_column_of_results_is_refused(tmp_path):
+    panel = pd.read_csv(write_simulated_panel(tmp_path / "panel.csv"))
+    frame = panel.assign(quality=panel["clarity"] / 100, first=panel["Severity"])
+    with pytest.raises(InputError, match="named 'first'"):
+        fit_ordered_beta("quality ~ Team + first", frame).pairs("Team", by="first")

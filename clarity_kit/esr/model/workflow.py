@@ -46,7 +46,7 @@ def train_model(
 
     if trials is not None and simulated_listeners:
         raise InputError("Both trials and simulated listeners were given. Choose one.")
-    settings, execution = as_settings(settings), Execution(jobs)
+    settings, execution = as_settings(settings).seeded(), Execution(jobs)
     checked_device(device)
     table = None if trials is None else read_trials(trials)
     clips, sentences = read_sounds(sounds), read_speech(speech)

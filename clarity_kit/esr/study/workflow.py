@@ -55,7 +55,7 @@ def run_study(
     from clarity_kit.esr.model.saved import checked_device
     from clarity_kit.esr.study.evaluation import Evaluation
 
-    settings, out, execution = as_settings(settings), Path(out), Execution(jobs)
+    settings, out, execution = as_settings(settings).seeded(), Path(out), Execution(jobs)
     checked_device(device)
     clips, sentences = read_sounds(sounds), read_speech(speech)
     masked, quiet = _masked_and_quiet(as_paths(trials), clips)

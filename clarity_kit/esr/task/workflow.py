@@ -45,7 +45,7 @@ from clarity_kit.runner import Execution, Tick, claim_folder
 
 ANSWERS_FILE = "answers.csv"
 _FLAC_BYTES_PER_SAMPLE = 1.1
-_SECRET_BITS = 128
+_SECRET_BITS, _GUESSABLE_BITS = 128, 48
 
 logger = logging.getLogger(__name__)
 
@@ -76,11 +76,14 @@ def make_task(
         Also write every item to `public/audio`, for entrants who run their own models.
     """
     settings, out = as_settings(settings), Path(out)
-    settings = replace(settings, seed=_secret_seed(out)) if settings.seed is None else settings
+    stored = _stored_answers(out)
+    if settings.seed is None:
+        settings = replace(settings, seed=_secret_seed(out, stored))
     sets = _read_sets(as_paths(sounds), settings.task.ranked)
     clips = pooled(clip for each in sets.values() for clip in each.values())
     sentences = read_speech(speech).require("test")
     answers = _answers(sets, clips, sentences, settings)
+    answers = stored if stored and _is_of(stored, answers, sets) else answers
     record = TaskRecord(
         task=fingerprint(answers.secret)[:16],
         classes=classes_of(clips),
@@ -102,11 +105,31 @@ def make_task(
     return task
 
 
-def _secret_seed(out: Path) -> int:
-    """Return the seed of the task that `out` holds, finished or not, or else a new one."""
-    if record_kind(out / PRIVATE) == AnswersRecord.default("kind"):
-        return read_record(out / PRIVATE, AnswersRecord).settings.seed_or_zero
-    return secrets.randbits(_SECRET_BITS)
+def _stored_answers(out: Path) -> AnswersRecord | None:
+    """Return the answer key of the task that `out` holds, finished or not."""
+    is_there = record_kind(out / PRIVATE) == AnswersRecord.default("kind")
+    return read_record(out / PRIVATE, AnswersRecord) if is_there else None
+
+
+def _secret_seed(out: Path, stored: AnswersRecord | None) -> int:
+    seed = stored.settings.seed_or_zero if stored else secrets.randbits(_SECRET_BITS)
+    if seed.bit_length() < _GUESSABLE_BITS:
+        raise InputError(
+            f"{out} holds a task with the seed {seed}, which can be guessed. Choose a new folder "
+            f"for a secret one, or give seed={seed} to keep this task."
+        )
+    return seed
+
+
+def _is_of(stored: AnswersRecord, new: AnswersRecord, sets: dict[str, dict[str, Clip]]) -> bool:
+    """Tell whether a key was drawn from the same inputs, though another release drew it."""
+    inputs = {"settings", "sounds", "sentences"}
+    mixtures = zip(stored.mixtures["set"], stored.mixtures["sound"], strict=True)
+    return (
+        stored.model_dump(include=inputs) == new.model_dump(include=inputs)
+        and stored.mixtures["set"] == new.mixtures["set"]
+        and all(sound in sets[str(name)] for name, sound in mixtures)
+    )
 
 
 def _read_sets(folders: list[Path], ranked: str | None) -> dict[str, dict[str, Clip]]:
@@ -167,7 +190,8 @@ def _stored(clips: dict[str, Clip], folder: str) -> dict[str, StoredClip]:
 
 
 def _write(task: Task, sounds: dict[str, Clip], sentences: dict[str, Clip]) -> None:
-    (task.folder / PRIVATE).mkdir(mode=0o700, exist_ok=True)
+    (task.folder / PRIVATE).mkdir(exist_ok=True)
+    (task.folder / PRIVATE).chmod(0o700)
     # The seed goes first, so that a command which is stopped can make the same task again.
     write_record(task.folder / PRIVATE, task.answers)
     write_record(task.folder, task.record)
